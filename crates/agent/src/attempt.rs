@@ -31,7 +31,7 @@ pub struct Attempt<'a> {
     accepts_prose: bool,
     code_only: bool,
     retries_afresh: bool,
-    variation: u64,
+    seed: u64,
     steps: u32,
     tokens: u64,
 }
@@ -44,15 +44,8 @@ impl<'a> Attempt<'a> {
         archive: &'a dyn Archive,
         events: &'a dyn Events,
     ) -> Self {
-        let Task {
-            system,
-            mut examples,
-            parts,
-            accepts_prose,
-            code_only,
-            retries_afresh,
-            variation,
-        } = task;
+        let Task { system, mut examples, parts, accepts_prose, code_only, retries_afresh, seed } =
+            task;
         examples.push(Message::User { parts });
         let specs = if code_only { Vec::new() } else { tools.specs() };
         Self {
@@ -64,7 +57,7 @@ impl<'a> Attempt<'a> {
             accepts_prose,
             code_only,
             retries_afresh,
-            variation,
+            seed,
             steps: 0,
             tokens: 0,
         }
@@ -166,7 +159,7 @@ impl<'a> Attempt<'a> {
             } else {
                 ToolChoice::Auto
             },
-            variation: self.variation.wrapping_mul(1_000).wrapping_add(retries),
+            seed: self.seed.wrapping_mul(1_000).wrapping_add(retries),
             deadline,
         }
     }

@@ -66,6 +66,11 @@ pub enum Event {
         usage: Usage,
         millis: u64,
     },
+    /// Tokens spent on a reply that was not used: blank, malformed, or the slower of a hedged pair.
+    ReplyDiscarded {
+        model: String,
+        usage: Usage,
+    },
     ToolStarted {
         call: ToolCall,
     },

@@ -21,6 +21,8 @@ pub struct Profile {
     pub context_tokens: usize,
     /// A small model gets the short prompt and no tools: it acts by writing a fenced Python block.
     pub small: bool,
+    /// Runs in this process, on this machine's CPU.
+    pub embedded: bool,
     pub sees: bool,
     pub hears: bool,
     pub watches_video_links: bool,
@@ -34,7 +36,7 @@ pub struct Request {
     pub tools: Vec<ToolSpec>,
     pub tool_choice: ToolChoice,
     /// Zero asks for the likeliest reply. Any other value asks for a sample, and seeds it.
-    pub variation: u64,
+    pub seed: u64,
     pub deadline: Instant,
 }
 
@@ -46,7 +48,7 @@ impl Request {
             messages: vec![message],
             tools: Vec::new(),
             tool_choice: ToolChoice::Auto,
-            variation: 0,
+            seed: 0,
             deadline,
         }
     }

@@ -15,5 +15,5 @@ pub struct Task {
     /// The model repeats a mistake that it is shown, so failed code is forgotten and it is sampled anew.
     pub retries_afresh: bool,
     /// Non-zero makes this one of several independent samples.
-    pub variation: u64,
+    pub seed: u64,
 }

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use sleuth_documents::{Options, Reader, run_worker_if_asked};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 
 fn main() -> std::io::Result<ExitCode> {
     run_worker_if_asked();

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use sleuth_agent::Problem;
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 
 use crate::program::Programs;
 use crate::source::Source;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use image::{DynamicImage, ImageFormat};
 use serde::{Deserialize, Serialize};
 use sleuth_agent::{Problem, text};
-use sleuth_sandbox::child;
+use sleuth_platform::child;
 
 use crate::job::Context;
 use crate::limits;

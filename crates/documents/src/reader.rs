@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sleuth_agent::{Media, Problem};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 

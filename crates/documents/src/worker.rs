@@ -78,7 +78,7 @@ async fn exchange(executable: &Path, job: &Job) -> std::io::Result<(Vec<u8>, Str
     let (ours, theirs) = UnixStream::pair()?;
     ours.set_nonblocking(true)?;
     let mut socket = tokio::net::UnixStream::from_std(ours)?;
-    let mut child = sleuth_sandbox::child::command(executable)
+    let mut child = sleuth_platform::child::command(executable)
         .arg(ARGUMENT)
         .stdin(OwnedFd::from(theirs))
         .stdout(Stdio::null())

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use sleuth_agent::{Archive, Event, Events, Message, Model, Problem, Reply, Request};
-use sleuth_sandbox::{Folder, Session};
+use sleuth_platform::Folder;
+use sleuth_sandbox::PythonSession;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
@@ -21,7 +22,7 @@ pub(crate) struct Desk {
     pub(crate) run: Arc<Run>,
     pub(crate) folder: Folder,
     pub(crate) events: Box<dyn Events>,
-    pub(crate) python: Result<Session, Problem>,
+    pub(crate) python: Result<PythonSession, Problem>,
     pub(crate) shelf: Shelf,
     photograph: Mutex<Photograph>,
 }

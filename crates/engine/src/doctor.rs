@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 use sleuth_agent::Problem;
+use sleuth_platform::child;
 use sleuth_recall::Query;
-use sleuth_sandbox::{Backend, child};
+use sleuth_sandbox::Backend;
 use tokio::time::Instant;
 
 use crate::Engine;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use sleuth_agent::{Problem, RunKind, text};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use sleuth_web::HostPort;
 
 use crate::address;

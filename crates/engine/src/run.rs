@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sleuth_agent::{Budget, Model, Problem};
 use sleuth_sandbox::Workspace;
-use sleuth_web::{HostPort, Policy, Session};
+use sleuth_web::{HostPort, Policy, WebSession};
 use tokio::time::Instant;
 
 use crate::Engine;
@@ -14,7 +14,7 @@ use crate::store::RunSummary;
 
 pub(crate) struct Run {
     pub(crate) engine: Engine,
-    pub(crate) web: Session,
+    pub(crate) web: WebSession,
     /// Or why there is no Python here.
     pub(crate) python: Result<Workspace, Problem>,
     spent: Arc<Spent>,
@@ -27,13 +27,13 @@ impl Engine {
         Policy { allow, offline: self.settings.offline, ..Policy::default() }
     }
 
-    pub(crate) async fn web_session(&self, policy: Policy) -> Result<Session, Problem> {
+    pub(crate) async fn web_session(&self, policy: Policy) -> Result<WebSession, Problem> {
         let limits = sleuth_web::Limits {
             max_bytes: u64::from(self.settings.max_download_mb.0) * 1_000_000,
             request_time: self.settings.fetch_timeout,
             ..sleuth_web::Limits::default()
         };
-        Session::open(policy, self.browser.clone(), limits).await
+        WebSession::open(policy, self.browser.clone(), limits).await
     }
 }
 

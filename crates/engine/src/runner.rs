@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use sleuth_agent::{Answer, Event, Events, Problem, RunStatus};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sleuth_agent::{Problem, ToolOutput, ToolSpec, Toolbox};
 use sleuth_documents::Document;
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use sleuth_web::HostPort;
 use tempfile::TempDir;
 use tokio::time::Instant;

@@ -139,8 +139,8 @@ impl Draft {
 
     /// The seed of a sample. Gemini takes 31 bits.
     pub(crate) fn seed(&self) -> Option<u64> {
-        let variation = self.request.variation;
-        (self.tuning && variation != 0).then_some(variation % (1 << 31))
+        let seed = self.request.seed;
+        (self.tuning && seed != 0).then_some(seed % (1 << 31))
     }
 
     pub(crate) fn features(&self) -> Vec<Feature> {

@@ -118,6 +118,7 @@ impl Endpoint {
             name: self.name.clone(),
             context_tokens: *context_tokens,
             small: !abilities.has(Feature::Tools),
+            embedded: false,
             sees: abilities.has(Feature::Images),
             hears: abilities.has(Feature::Audio),
             watches_video_links: abilities.watches_video_links,

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use sleuth_agent::Problem;
-use sleuth_sandbox::{Config, Folder, Limits, Sandbox, Session, Workspace};
+use sleuth_platform::Folder;
+use sleuth_sandbox::{Config, Limits, PythonSession, Sandbox, Workspace};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
@@ -52,7 +53,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// Starts a session that sums 1,000 rows.
-async fn task(workspace: Workspace, path: PathBuf) -> Result<Session, Problem> {
+async fn task(workspace: Workspace, path: PathBuf) -> Result<PythonSession, Problem> {
     let folder = Folder::at(&path)?;
     folder.save("data.csv", format!("n\n{}", "2\n".repeat(1000)).as_bytes())?;
     let session = workspace.session(folder);

@@ -11,8 +11,9 @@ use sleuth_agent::{Problem, Progress};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::Config;
 use crate::uv::{self, Uv};
-use crate::{Config, Folder, child};
+use sleuth_platform::{Folder, child};
 
 /// The packages that are ready to import, by the names they are installed under.
 pub const PACKAGES: &[&str] = &[

@@ -1,11 +1,9 @@
 //! Internal to Sleuth: the confined Python process and its packages.
 
-pub mod child;
 mod config;
 #[cfg_attr(not(target_os = "linux"), path = "confine/unsupported.rs")]
 mod confine;
 mod environment;
-mod folder;
 mod output;
 mod packages;
 mod process;
@@ -16,6 +14,5 @@ mod zygote;
 
 pub use config::{Backend, Config, Limits};
 pub use environment::PACKAGES;
-pub use folder::Folder;
 pub use sandbox::{Ready, Sandbox, Workspace};
-pub use session::{Execution, Session};
+pub use session::{Execution, PythonSession};

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use sleuth_agent::{Problem, Progress, text};
 use tokio::time::{Instant, timeout_at};
 
+use crate::Workspace;
 use crate::environment::{self, Environment};
 use crate::uv::{self, Uv};
-use crate::{Folder, Workspace};
+use sleuth_platform::Folder;
 
 const FAILED: &str = "cannot install the packages";
 const MAX_PACKAGES: usize = 20;

@@ -12,10 +12,11 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use crate::Workspace;
 use crate::confine::{self, Access, Confinement};
 use crate::output::Output;
 use crate::zygote::{START_TIME, socket_pair};
-use crate::{Folder, Workspace};
+use sleuth_platform::Folder;
 
 const MAX_REPLY_BYTES: u64 = 64 << 20;
 /// A call that has printed this much is stopped.

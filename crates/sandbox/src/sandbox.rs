@@ -6,7 +6,8 @@ use tokio::sync::{Mutex, OnceCell};
 
 use crate::environment::Environment;
 use crate::zygote::Zygote;
-use crate::{Backend, Config, Folder, Session, confine};
+use crate::{Backend, Config, PythonSession, confine};
+use sleuth_platform::Folder;
 
 /// The shared Python environment, and the process that sessions are forked from.
 #[derive(Clone)]
@@ -104,7 +105,7 @@ pub struct Workspace {
 
 impl Workspace {
     /// A Python process for one task. It starts when first needed.
-    pub fn session(&self, folder: Folder) -> Session {
-        Session::new(self.clone(), folder)
+    pub fn session(&self, folder: Folder) -> PythonSession {
+        PythonSession::new(self.clone(), folder)
     }
 }

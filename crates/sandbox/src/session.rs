@@ -7,9 +7,10 @@ use tokio::sync::{Mutex, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
+use crate::Workspace;
 use crate::output::Output;
 use crate::process::{Outcome, Process};
-use crate::{Folder, Workspace};
+use sleuth_platform::Folder;
 
 const MAX_IMAGES: usize = 20;
 const STATE_LOST: &str = "Variables and imports are lost; files are kept.";
@@ -31,7 +32,7 @@ pub struct Execution {
 }
 
 /// Dropping a session kills its whole process tree.
-pub struct Session {
+pub struct PythonSession {
     state: Arc<Mutex<State>>,
     /// Work runs in tasks, so that a caller who gives up leaves no exchange half done.
     tasks: std::sync::Mutex<JoinSet<()>>,
@@ -47,7 +48,7 @@ struct State {
     has_state: bool,
 }
 
-impl Session {
+impl PythonSession {
     pub(crate) fn new(workspace: Workspace, folder: Folder) -> Self {
         let state =
             State { workspace, folder, process: None, expects_state: false, has_state: false };

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use sleuth_agent::{Problem, Progress, text};
+use sleuth_platform::{Folder, child};
 use tokio::process::Command;
-
-use crate::{Folder, child};
 
 pub(crate) const NETWORK_HINT: &str =
     "check the network; UV_DEFAULT_INDEX, HTTPS_PROXY and SSL_CERT_FILE are honoured";

@@ -8,7 +8,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sleuth_agent::{Problem, RunKind};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use sleuth_agent::{Json, Problem};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 
 use crate::Error;
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use axum::response::Html;
-use sleuth_web::{Browser, Limits, Policy, Session};
+use sleuth_web::{Browser, Limits, Policy, WebSession};
 use tokio::time::Instant;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -49,7 +49,7 @@ async fn chain(
     reports: bool,
 ) -> Outcome<Vec<Duration>> {
     let policy = Policy { allow: vec![host.parse()?], ..Policy::default() };
-    let session = Session::open(policy, browser.clone(), Limits::default()).await?;
+    let session = WebSession::open(policy, browser.clone(), Limits::default()).await?;
     let mut times = Vec::new();
     for number in 1..=pages {
         let (url, start) = (format!("http://{host}/{number}").parse()?, Instant::now());

@@ -16,7 +16,7 @@ pub use gate::Proxies;
 pub use policy::{HostPort, Policy};
 pub use reqwest::Method;
 pub use scripts::needs_scripts;
-pub use session::{Limits, Session};
+pub use session::{Limits, WebSession};
 
 /// Sites turn away clients that do not look like a browser.
 const USER_AGENT: &str = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) \

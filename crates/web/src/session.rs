@@ -32,7 +32,7 @@ impl Default for Limits {
 }
 
 /// Dropping it closes the gate and the run's tabs, and forgets its cookies.
-pub struct Session {
+pub struct WebSession {
     pub(crate) gate: Arc<Gate>,
     pub(crate) client: reqwest::Client,
     pub(crate) jar: Arc<Jar>,
@@ -40,7 +40,7 @@ pub struct Session {
     pub(crate) limits: Limits,
 }
 
-impl Session {
+impl WebSession {
     /// Goes on through the proxies that the environment names.
     pub async fn open(policy: Policy, browser: Browser, limits: Limits) -> Result<Self, Problem> {
         Self::open_through(Proxies::from_env(), policy, browser, limits).await

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use sleuth_agent::{Answer, Event, Problem};
 use sleuth_engine::{AnswerFormat, AskJob, Engine, Job, Order, RunHandle, Upload};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 
 use super::Context;
 use crate::{Status, watch};

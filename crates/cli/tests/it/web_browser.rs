@@ -45,7 +45,7 @@ impl Drop for Browser {
 
 impl Browser {
     pub(crate) async fn start() -> Self {
-        let program = sleuth_sandbox::child::find(&PROGRAMS).expect("Chromium is not installed");
+        let program = sleuth_platform::child::find(&PROGRAMS).expect("Chromium is not installed");
         let profile = TempDir::new().unwrap();
         // The pipe is descriptors 3 and 4.
         let mut process = (Command::new("sh").args([

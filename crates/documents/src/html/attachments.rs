@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use regex::{Captures, Regex};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 
 use crate::{Document, MediaFile, MediaKind, media_type};
 

@@ -12,7 +12,7 @@ pub(crate) mod grid;
 mod render;
 mod tables;
 
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use url::Url;
 
 use self::attachments::Attachments;

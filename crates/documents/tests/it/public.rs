@@ -54,7 +54,7 @@ async fn tables_load_as_stated() {
     survives_damage("a.xls", &public("test.xls"), 100).await;
 
     let folder = std::path::Path::new(&std::env::var("TEST_DATA").unwrap()).join("tables");
-    let folder = sleuth_sandbox::Folder::at(&folder).unwrap();
+    let folder = sleuth_platform::Folder::at(&folder).unwrap();
     let mut tables = Vec::new();
     for (name, _) in folder.files().iter().filter(|(name, _)| name.ends_with(".csv")) {
         let bytes = folder.read(name, u64::MAX).unwrap();

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use sleuth_agent::{Problem, Progress};
 use sleuth_documents::{Document, Limits, Options, Reader, Table};
-use sleuth_sandbox::{Config, Folder, Sandbox};
+use sleuth_platform::Folder;
+use sleuth_sandbox::{Config, Sandbox};
 use tokio::time::Instant;
 
 /// A task's folder and a reader.

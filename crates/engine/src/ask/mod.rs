@@ -64,12 +64,7 @@ async fn sample(
     Ok(Sample { task, folder: desk.folder.clone(), answer: result? })
 }
 
-async fn solve(
-    desk: &Arc<Desk>,
-    run_id: &str,
-    job: &AskJob,
-    variation: u64,
-) -> Result<Answer, Problem> {
+async fn solve(desk: &Arc<Desk>, run_id: &str, job: &AskJob, seed: u64) -> Result<Answer, Problem> {
     desk.warm_python();
     // This may have a model to download, so the clock starts after it.
     let examples = desk.engine().worked_examples(job, desk.events.as_ref()).await;
@@ -89,7 +84,7 @@ async fn solve(
         Brief { opening, question: job.question.clone(), evidence: &evidence, is_quiz: false };
     let tools = tools::for_task(desk, None);
     let mut attempt = Attempt::new(
-        brief.task(&profile, variation),
+        brief.task(&profile, seed),
         &model,
         &tools,
         desk.as_ref(),

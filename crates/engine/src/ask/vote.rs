@@ -1,7 +1,7 @@
 //! Voting among independent samples of one question.
 
 use sleuth_agent::{Answer, Event, Events, Problem, TaskStatus};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use tokio::time::Instant;
 
 use crate::eval::{as_written, normal_form};

@@ -17,7 +17,7 @@ pub(crate) struct Brief<'a> {
 }
 
 impl Brief<'_> {
-    pub(crate) fn task(&self, model: &Profile, variation: u64) -> Task {
+    pub(crate) fn task(&self, model: &Profile, seed: u64) -> Task {
         let (system, examples, parts) = if model.small {
             let files = self.evidence.readings().skip(usize::from(self.is_quiz));
             (prompts::SMALL, small::example(), vec![Part::text(small::text(files, &self.question))])
@@ -34,7 +34,7 @@ impl Brief<'_> {
             accepts_prose,
             code_only: model.small,
             retries_afresh: model.name.starts_with("local:"),
-            variation,
+            seed,
         }
     }
 }

@@ -142,11 +142,11 @@ impl Driver<'_> {
         current.correct || (current.next.is_some() && spent)
     }
 
-    async fn converse(&mut self, setting: &Setting<'_>, variation: u64) -> Result<(), DeadEnd> {
+    async fn converse(&mut self, setting: &Setting<'_>, seed: u64) -> Result<(), DeadEnd> {
         let Setting { desk, clock, brief, tools, most_sent, .. } = setting;
         let model = self.run.solver();
         let mut attempt = Attempt::new(
-            brief.task(&model.profile(), variation),
+            brief.task(&model.profile(), seed),
             &model,
             tools,
             *desk,
@@ -167,7 +167,7 @@ impl Driver<'_> {
                 Outcome::Unanswered(problem) => return Err(DeadEnd::NoAnswer(problem)),
                 Outcome::ModelFailed(error) => return Err(DeadEnd::Model(error)),
             };
-            let problem = match self.vet(setting, solution, variation > 0) {
+            let problem = match self.vet(setting, solution, seed > 0) {
                 Ok((answer, addresses)) => {
                     match self
                         .submit(

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use sleuth_agent::{Event, Problem, RunKind, RunStatus, TaskStatus};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use tokio::sync::watch;
 
 use crate::Job;

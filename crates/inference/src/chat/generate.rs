@@ -23,12 +23,12 @@ pub(super) fn generate(
     decoder: &mut Decoder,
     template: &Template,
     prompt: &[u32],
-    (max_tokens, variation): (usize, u64),
+    (max_tokens, seed): (usize, u64),
     stop: Stop<'_>,
 ) -> Result<Generated> {
     let cached = decoder.rewind(prompt);
     let mut rounds = vec![decoder.read(prompt.split_at(cached).1, stop)?];
-    let mut sampler = Sampler::new(variation);
+    let mut sampler = Sampler::new(seed);
     let (mut reply, mut text, mut guesses) = (Vec::new(), String::new(), Vec::new());
     let cut_off = 'writing: loop {
         for (index, logits) in rounds.iter().enumerate() {

@@ -68,11 +68,11 @@ impl LocalChat {
         let loaded = self.load().await.map_err(ModelError::Unavailable)?;
         let model = format!("local:{}", loaded.id);
         let mut decoder = Arc::clone(&loaded.decoder).lock_owned().await;
-        let Request { system, messages, variation, .. } = request.clone();
+        let Request { system, messages, seed, .. } = request.clone();
         let generated = work::run("the embedded model failed", move |stop| {
             let prompt = loaded.template.encode(&system, &messages)?;
             let room = loaded.context_tokens.saturating_sub(prompt.len());
-            let limits = (room.min(MAX_REPLY_TOKENS), variation);
+            let limits = (room.min(MAX_REPLY_TOKENS), seed);
             (room >= MIN_REPLY_TOKENS)
                 .then(|| generate::generate(&mut decoder, &loaded.template, &prompt, limits, stop))
                 .transpose()
@@ -95,6 +95,7 @@ impl Model for LocalChat {
             name: format!("local:{id}"),
             context_tokens: loaded.map_or(CONTEXT_TOKENS, |loaded| loaded.context_tokens),
             small: true,
+            embedded: true,
             sees: false,
             hears: false,
             watches_video_links: false,

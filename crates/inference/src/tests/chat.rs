@@ -121,8 +121,8 @@ async fn a_folder_is_left_as_it_is_and_runaway_output_is_cut_off() {
     assert_eq!(mirror.take_requests(), [""; 0]);
 
     let mut texts = Vec::new();
-    for variation in [1, 2, 1] {
-        let reply = ask(&model, &Request { variation, ..request.clone() }).await;
+    for seed in [1, 2, 1] {
+        let reply = ask(&model, &Request { seed, ..request.clone() }).await;
         texts.push(reply.unwrap().message.text);
     }
     assert!(texts[0] == texts[2] && texts[0] != texts[1], "{texts:?}");
@@ -157,14 +157,13 @@ async fn guessing_ahead_changes_no_reply() {
     let model = LocalChat::new(mirror.hub(), path.to_str());
     let (template, weights) = (Template::read(path).unwrap(), path.join("weights.gguf"));
     quantise(path, &weights, |_, _| {}).unwrap();
-    for variation in 0..4 {
-        let request =
-            Request { variation, ..Request::single("", Message::user("hello"), far_off()) };
+    for seed in 0..4 {
+        let request = Request { seed, ..Request::single("", Message::user("hello"), far_off()) };
         let reply = ask(&model, &request).await.unwrap();
 
         let mut decoder = Decoder::load(Config::read(path).unwrap(), &weights).unwrap();
         let mut unread = template.encode("", &request.messages).unwrap();
-        let (mut sampler, mut plain) = (Sampler::new(variation), Vec::new());
+        let (mut sampler, mut plain) = (Sampler::new(seed), Vec::new());
         for _ in 0..reply.usage.output_tokens {
             unread = vec![sampler.pick(&decoder.read(&unread, never).unwrap())];
             plain.push(unread[0]);

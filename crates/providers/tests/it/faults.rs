@@ -215,7 +215,7 @@ async fn a_refused_feature_is_dropped_and_stays_dropped() {
             max_output_tokens: Some(100),
             ..server.config(&["openai:llava"])
         });
-        let request = Request { tool_choice: ToolChoice::Required, variation: 1, ..with_image() };
+        let request = Request { tool_choice: ToolChoice::Required, seed: 1, ..with_image() };
         for _ in 0..2 {
             assert_eq!(outcome(ask(&models, &request).await), "ok");
         }

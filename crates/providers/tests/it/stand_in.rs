@@ -161,6 +161,7 @@ impl Model for Echo {
             name: self.0.clone(),
             context_tokens: 2_000,
             small: true,
+            embedded: true,
             sees: false,
             hears: false,
             watches_video_links: false,

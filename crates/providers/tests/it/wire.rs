@@ -19,7 +19,7 @@ fn rich_request() -> Request {
         messages: vec![Message::User { parts }],
         tools: vec![tool("run_code")],
         tool_choice: ToolChoice::Required,
-        variation: 7,
+        seed: 7,
         ..request()
     };
     let calls = vec![call("functions.run:0", "run_code", r#"{"code":"6*7"}"#)];

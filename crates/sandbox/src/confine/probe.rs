@@ -14,7 +14,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
 use super::{Access, Confinement, lay_out};
-use crate::{Backend, child, uv};
+use crate::{Backend, uv};
+use sleuth_platform::child;
 
 const FAILED: &str = "it does not work here";
 const NS_GET_USERNS: c_long = 0xb701;

@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use sleuth_sandbox::{Backend, child};
+use sleuth_platform::child;
+use sleuth_sandbox::Backend;
 
 use crate::support::{Run, WORKS, child_folder, pass_again_with, under_each_backend};
 

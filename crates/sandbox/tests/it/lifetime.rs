@@ -1,7 +1,8 @@
 use std::path::Path;
 
 use rustix::process::{Pid, Signal, kill_process};
-use sleuth_sandbox::{Backend, Folder};
+use sleuth_platform::Folder;
+use sleuth_sandbox::Backend;
 
 use crate::support::{Run, after, child_folder, eventually, this_test_again, under_each_backend};
 

@@ -1,9 +1,7 @@
 #![cfg(test)]
 
 mod answers;
-mod child;
 mod confinement;
-mod folder;
 mod lifetime;
 mod limits;
 mod network;

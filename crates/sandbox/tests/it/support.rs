@@ -2,7 +2,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sleuth_agent::Progress;
-use sleuth_sandbox::{Backend, Config, Execution, Folder, Limits, Sandbox, Session, Workspace};
+use sleuth_platform::Folder;
+use sleuth_sandbox::{Backend, Config, Execution, Limits, PythonSession, Sandbox, Workspace};
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::Instant;
@@ -37,7 +38,7 @@ pub(crate) fn after(seconds: f64) -> Instant {
 
 /// A run with one task, in a temporary folder.
 pub(crate) struct Run {
-    pub(crate) session: Session,
+    pub(crate) session: PythonSession,
     pub(crate) folder: Folder,
     pub(crate) workspace: Workspace,
     pub(crate) sandbox: Sandbox,
@@ -77,7 +78,7 @@ impl Run {
     }
 
     /// Another task of the same run.
-    pub(crate) fn task(&self, name: &str) -> Session {
+    pub(crate) fn task(&self, name: &str) -> PythonSession {
         self.workspace.session(Folder::at(&self.home.path().join(name)).unwrap())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sleuth_agent::Problem;
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use tokio::time::{Instant, sleep, timeout_at};
 use url::Url;
 
@@ -14,7 +14,7 @@ use super::cdp::stopped;
 use super::context::Context;
 use super::render::before;
 use super::tab::{Arrival, Tab};
-use crate::{Session, shown};
+use crate::{WebSession, shown};
 
 const MAX_ACTIONS: usize = 50;
 const MAX_WINDOWS: usize = 5;
@@ -46,7 +46,7 @@ pub(super) struct Window {
 
 /// One call of `browse`.
 struct Visit<'a> {
-    session: &'a Session,
+    session: &'a WebSession,
     context: Arc<Context>,
     window: &'a mut Window,
     deadline: Instant,
@@ -55,7 +55,7 @@ struct Visit<'a> {
     downloads: usize,
 }
 
-impl Session {
+impl WebSession {
     /// Opens `url`, or stays on the page of the last call, and carries out `actions` in order.
     pub async fn browse(
         &self,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use sleuth_agent::{Problem, text};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use tokio::sync::watch;
 use tokio::time::Instant;
 

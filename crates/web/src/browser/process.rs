@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal};
 use serde_json::json;
 use sleuth_agent::{Problem, text};
-use sleuth_sandbox::child;
+use sleuth_platform::child;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr};
 use tokio::time::timeout;

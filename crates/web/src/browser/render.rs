@@ -15,7 +15,7 @@ use super::browse::Window;
 use super::capture::{Capture, Rendered};
 use super::context::Context;
 use super::tab::{Arrival, Tab};
-use crate::{Session, shown};
+use crate::{WebSession, shown};
 
 const ATTEMPTS: usize = 3;
 /// The pauses before a page that came incomplete is loaded again, while `RELOAD_TIME` lasts.
@@ -46,7 +46,7 @@ impl Tabs {
     }
 }
 
-impl Session {
+impl WebSession {
     /// Reads the page at `url` as a browser shows it, with a screenshot if it holds a drawing.
     pub async fn render(&self, url: &Url, deadline: Instant) -> Result<Rendered, Problem> {
         let (page, tab) = self.load_whole(url, deadline).await?;

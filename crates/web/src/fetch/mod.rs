@@ -17,7 +17,7 @@ pub use response::{Response, Saved};
 
 use crate::cookies::Jar;
 use crate::gate::{Gate, OWN_REPLY};
-use crate::{Session, USER_AGENT, shown};
+use crate::{USER_AGENT, WebSession, shown};
 
 const MAX_REDIRECTS: usize = 20;
 /// Any other header may be a credential, whatever its name.
@@ -96,7 +96,7 @@ impl Clock {
     }
 }
 
-impl Session {
+impl WebSession {
     /// Sends a request and follows its redirects. Any HTTP status is `Ok`.
     ///
     /// `deadline` and the time limit for a request also bound the reading of the body.

@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use percent_encoding::percent_decode_str;
 use reqwest::header::HeaderMap;
 use sleuth_agent::{Problem, text};
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use tokio::io::AsyncWriteExt;
 use url::Url;
 

@@ -28,7 +28,7 @@ use url::Url;
 pub use results::{Hit, Results};
 use service::{Link, Service, Spec};
 
-use crate::{Response, Session};
+use crate::{Response, WebSession};
 
 /// An address is offered to these in turn, so the archive, which takes any, comes last.
 const SPECS: &[&Spec] = &[
@@ -145,7 +145,7 @@ impl Sources {
     /// Pages count from 1. Finding nothing is `Ok` only if every service asked gave an answer.
     pub async fn search(
         &self,
-        session: &Session,
+        session: &WebSession,
         query: &str,
         source: Source,
         page: u32,
@@ -168,7 +168,7 @@ impl Sources {
     /// `None` means that it should be fetched in the ordinary way.
     pub async fn locate(
         &self,
-        session: &Session,
+        session: &WebSession,
         url: &Url,
         as_of: Option<Date>,
         deadline: Instant,
@@ -187,7 +187,7 @@ impl Sources {
     /// The latest capture of a dead link, if there is one.
     pub async fn archived(
         &self,
-        session: &Session,
+        session: &WebSession,
         url: &Url,
         deadline: Instant,
     ) -> Result<Option<Located>, Problem> {
@@ -201,7 +201,7 @@ impl Sources {
     /// Tries each source in use with one small real request.
     pub async fn check(
         &self,
-        session: &Session,
+        session: &WebSession,
         deadline: Instant,
     ) -> Vec<(&'static str, Result<String, Problem>)> {
         let check = async |service: &Service| {

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use url::Url;
 
 use super::{Located, Query, Results, Source, SourcesConfig, address};
-use crate::{Browser, Fetch, HostPort, Method, Policy, Response, Session, lock};
+use crate::{Browser, Fetch, HostPort, Method, Policy, Response, WebSession, lock};
 
 const MAX_REPLY_BYTES: u64 = 20_000_000;
 /// A rest this short is waited out; during a longer one, calls fail at once.
@@ -79,7 +79,7 @@ pub(super) struct Service {
     /// The base URL that the user set.
     moved: Option<Url>,
     /// A gate that admits that address, which the run's own gate must go on refusing.
-    own_session: OnceCell<Session>,
+    own_session: OnceCell<WebSession>,
     connections: Semaphore,
     next_turn: tokio::sync::Mutex<Option<Instant>>,
     rest: Mutex<Option<(Instant, Problem)>>,
@@ -120,7 +120,7 @@ impl Service {
 #[derive(Clone, Copy)]
 pub(super) struct Link<'a> {
     pub service: &'a Service,
-    pub session: &'a Session,
+    pub session: &'a WebSession,
     pub deadline: Instant,
 }
 
@@ -226,7 +226,7 @@ impl<'a> Link<'a> {
             None => self.session,
             Some(base) => {
                 let own = Policy { allow: Vec::from_iter(HostPort::of(base)), ..Policy::default() };
-                let open = || Session::open(own, Browser::new(None), self.session.limits);
+                let open = || WebSession::open(own, Browser::new(None), self.session.limits);
                 self.service.own_session.get_or_try_init(open).await?
             }
         };

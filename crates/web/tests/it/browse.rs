@@ -2,15 +2,15 @@ use axum::http::HeaderMap;
 use axum::response::{Html, Redirect};
 use axum::routing::{get, post};
 use serde_json::{Value, json};
-use sleuth_sandbox::Folder;
-use sleuth_web::{Action, Browsed, Limits, Session};
+use sleuth_platform::Folder;
+use sleuth_web::{Action, Browsed, Limits, WebSession};
 
 use crate::chromium::{body, limits, pages, render, run, session, session_with};
 use crate::site::{Site, allowing, folder, later, text};
 
 struct Visitor {
     site: Site,
-    session: Session,
+    session: WebSession,
     folder: Folder,
     _keep: tempfile::TempDir,
 }

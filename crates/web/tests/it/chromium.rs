@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::response::Html;
 use axum::routing::get;
-use sleuth_web::{Browser, Limits, Policy, Rendered, Session};
+use sleuth_web::{Browser, Limits, Policy, Rendered, WebSession};
 use tokio::runtime::Runtime;
 
 use crate::site::{Site, allowing, later};
@@ -24,12 +24,12 @@ pub(crate) fn limits() -> Limits {
     Limits { page_time: Duration::from_secs(90), ..Limits::default() }
 }
 
-pub(crate) async fn session_with(policy: Policy, limits: Limits) -> Session {
+pub(crate) async fn session_with(policy: Policy, limits: Limits) -> WebSession {
     static BROWSER: LazyLock<Browser> = LazyLock::new(|| Browser::new(None));
-    Session::open(policy, BROWSER.clone(), limits).await.unwrap()
+    WebSession::open(policy, BROWSER.clone(), limits).await.unwrap()
 }
 
-pub(crate) async fn session(sites: &[&Site]) -> Session {
+pub(crate) async fn session(sites: &[&Site]) -> WebSession {
     session_with(allowing(sites), limits()).await
 }
 
@@ -40,7 +40,7 @@ pub(crate) fn pages(pages: &[(&str, &str)]) -> Router {
     pages.iter().fold(Router::new(), add)
 }
 
-pub(crate) async fn render(session: &Session, site: &Site, path: &str) -> Rendered {
+pub(crate) async fn render(session: &WebSession, site: &Site, path: &str) -> Rendered {
     session.render(&site.url(path), later()).await.unwrap()
 }
 

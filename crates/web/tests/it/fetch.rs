@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::routing::{any, get};
 use futures::StreamExt;
 use sleuth_agent::Problem;
-use sleuth_web::{Browser, Fetch, FetchError, Limits, Method, Saved, Session};
+use sleuth_web::{Browser, Fetch, FetchError, Limits, Method, Saved, WebSession};
 
 use crate::site::{Site, allowing, folder, later, session, text};
 
@@ -81,7 +81,8 @@ async fn an_endless_or_dripping_reply_ends_at_its_limit_and_leaves_no_file() {
     let site = Site::serve(routes()).await;
     let (_keep, folder) = folder();
     let save = async |limits, path| {
-        let session = Session::open(allowing(&[&site]), Browser::new(None), limits).await.unwrap();
+        let session =
+            WebSession::open(allowing(&[&site]), Browser::new(None), limits).await.unwrap();
         session.send(site.get(path), later()).await?.save(&folder).await
     };
     let small = Limits { max_bytes: 5_000, ..Limits::default() };

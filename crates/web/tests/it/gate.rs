@@ -1,5 +1,5 @@
 use sleuth_agent::Problem;
-use sleuth_web::{Browser, Fetch, FetchError, Limits, Policy, Proxies, Session};
+use sleuth_web::{Browser, Fetch, FetchError, Limits, Policy, Proxies, WebSession};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
@@ -8,7 +8,7 @@ use crate::site::{Site, allowing, later, session, text};
 const HELLO: &str = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello";
 
 /// Sends `request` as Python would, and returns the status line and the open connection.
-async fn ask(session: &Session, request: &str) -> (String, BufReader<UnixStream>) {
+async fn ask(session: &WebSession, request: &str) -> (String, BufReader<UnixStream>) {
     let mut stream = BufReader::new(UnixStream::connect(session.gate_socket()).await.unwrap());
     stream.write_all(format!("{request} HTTP/1.1\r\nHost: x\r\n\r\n").as_bytes()).await.unwrap();
     let mut head = String::new();
@@ -87,7 +87,7 @@ async fn the_users_proxy_is_used_for_all_but_loopback() {
     // Allowed names go to the proxy without a look-up.
     policy.allow.extend(["site.test:80", "site.test:443"].map(|pair| pair.parse().unwrap()));
     let proxies = Proxies::new(&address, &address, "");
-    let session = Session::open_through(proxies, policy, Browser::new(None), Limits::default());
+    let session = WebSession::open_through(proxies, policy, Browser::new(None), Limits::default());
     let session = session.await.unwrap();
 
     assert_eq!(text(&session, Fetch::get("http://site.test/a".parse().unwrap())).await, "hello");

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::routing::get;
 use rustix::process::{Pid, Signal, kill_process};
-use sleuth_web::{Browser, Session};
+use sleuth_web::{Browser, WebSession};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
@@ -65,7 +65,7 @@ async fn a_dead_browser_is_restarted_and_the_caller_told_what_was_lost() {
     let slow = "<body><script>fetch('/started'); setTimeout(() => document.body.append(document.cookie), 2000)</script>";
     let site = Site::serve(pages(&[("/", form), ("/slow", slow)]).route("/started", get(""))).await;
     let (browser, (_keep, folder)) = (Browser::new(None), folder());
-    let session = Session::open(allowing(&[&site]), browser.clone(), limits()).await.unwrap();
+    let session = WebSession::open(allowing(&[&site]), browser.clone(), limits()).await.unwrap();
     let typing =
         [serde_json::from_str(r#"{"action": "type", "target": "q", "value": "x"}"#).unwrap()];
     session.browse(Some(&site.url("/")), &typing, &folder, later()).await.unwrap();

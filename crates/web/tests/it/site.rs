@@ -6,8 +6,8 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::Request;
 use axum::middleware::{self, Next};
-use sleuth_sandbox::Folder;
-use sleuth_web::{Browser, Fetch, HostPort, Limits, Policy, Session};
+use sleuth_platform::Folder;
+use sleuth_web::{Browser, Fetch, HostPort, Limits, Policy, WebSession};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio::time::Instant;
@@ -72,15 +72,15 @@ pub(crate) fn allowing(sites: &[&Site]) -> Policy {
     Policy { allow: sites.iter().map(|site| site.host()).collect(), ..Policy::default() }
 }
 
-pub(crate) async fn session(policy: Policy) -> Session {
-    Session::open(policy, Browser::new(None), Limits::default()).await.unwrap()
+pub(crate) async fn session(policy: Policy) -> WebSession {
+    WebSession::open(policy, Browser::new(None), Limits::default()).await.unwrap()
 }
 
 pub(crate) fn later() -> Instant {
     Instant::now() + Duration::from_secs(120)
 }
 
-pub(crate) async fn text(session: &Session, fetch: Fetch) -> String {
+pub(crate) async fn text(session: &WebSession, fetch: Fetch) -> String {
     session.send(fetch, later()).await.unwrap().text(1 << 20).await.unwrap()
 }
 

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use sleuth_sandbox::child;
+use sleuth_platform::child;
 use sleuth_web::{Fetch, Policy};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use url::Url;

@@ -8,7 +8,7 @@ use rmcp::service::RunningService;
 use rmcp::{Peer, RoleClient, ServiceExt};
 use rustix::process::{Pid, Signal, kill_process_group};
 use sleuth_agent::{Problem, text};
-use sleuth_sandbox::child;
+use sleuth_platform::child;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, Command};
 use tokio::time::timeout;

@@ -16,7 +16,7 @@ use axum::http::{HeaderMap, HeaderName, StatusCode, Uri};
 use serde_json::{Value, json};
 use sleuth_agent::Problem;
 use sleuth_web::sources::{Located, Results, SOURCE_NAMES, Source, Sources, SourcesConfig};
-use sleuth_web::{Policy, Session};
+use sleuth_web::{Policy, WebSession};
 use tokio::time::Instant;
 
 use crate::site::{Site, later, session};
@@ -83,7 +83,7 @@ struct StandIn {
     site: Site,
     scripts: Arc<Mutex<BTreeMap<String, Script>>>,
     sources: Sources,
-    session: Session,
+    session: WebSession,
 }
 
 impl StandIn {

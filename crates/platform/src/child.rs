@@ -33,3 +33,11 @@ pub fn find(names: &[&str]) -> Option<PathBuf> {
         file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
     })
 }
+
+/// Kills the process group that the child `leader` heads. Call it before the child is reaped,
+/// since the id may be another's afterwards.
+pub fn kill_group(leader: u32) {
+    if let Some(group) = leader.try_into().ok().and_then(rustix::process::Pid::from_raw) {
+        let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+    }
+}

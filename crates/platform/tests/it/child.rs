@@ -1,4 +1,4 @@
-use sleuth_sandbox::child;
+use sleuth_platform::child;
 
 #[tokio::test]
 async fn a_child_inherits_no_variable() {

@@ -1,7 +1,7 @@
 use std::os::unix::fs::symlink;
 
 use sleuth_agent::Problem;
-use sleuth_sandbox::Folder;
+use sleuth_platform::Folder;
 use tempfile::TempDir;
 
 fn folder() -> (TempDir, Folder) {

@@ -1,0 +1,10 @@
+//! Internal to Sleuth: what depends on the operating system, apart from Python's confinement.
+
+pub mod child;
+pub mod files;
+mod folder;
+mod lock;
+pub mod signals;
+
+pub use folder::Folder;
+pub use lock::FileLock;

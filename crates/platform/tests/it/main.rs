@@ -1,0 +1,5 @@
+#![cfg(test)]
+
+mod child;
+mod folder;
+mod lock;

@@ -1,18 +1,22 @@
-//! Finding a text's encoding.
+//! The one place where bytes become text.
 
 use std::io::{self, BufRead, BufReader, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+/// The detector is slow, so it is shown only this much, from where a file stops being UTF-8.
+const SAMPLE_BYTES: u64 = 64 * 1024;
+
 /// Text from UTF-8, UTF-16 or a legacy encoding, without its byte order mark.
 pub fn decode_text(bytes: &[u8]) -> String {
     decode_declared(bytes, None)
 }
 
-/// As `decode_text`, but `declared` settles what a mark or valid UTF-8 does not.
+/// As `decode_text`, with the encoding that a server or a tag named in place of a guess.
 pub(crate) fn decode_declared(bytes: &[u8], declared: Option<&'static Encoding>) -> String {
-    encoding(bytes, declared).decode_with_bom_removal(bytes).0.into_owned()
+    let encoding = FileEncoding::of(bytes, declared).map_or(UTF_8, |found| found.encoding);
+    encoding.decode(bytes).0.into_owned()
 }
 
 /// The start of a file as text, or `None` if the file is binary.
@@ -23,77 +27,31 @@ pub(crate) fn text_start(head: &[u8]) -> Option<String> {
     (odd * 50 <= text.len()).then_some(text)
 }
 
-fn encoding(bytes: &[u8], declared: Option<&'static Encoding>) -> &'static Encoding {
-    if let Some(encoding) = wide_or_marked(bytes) {
-        return encoding;
-    }
-    // Servers often name a default that the file does not have.
-    let legacy =
-        declared.filter(|encoding| *encoding != UTF_8 && encoding.output_encoding() != UTF_8);
-    match legacy {
-        Some(encoding) if !encoding.is_ascii_compatible() => encoding,
-        _ if is_mostly_utf8(bytes) => UTF_8,
-        Some(encoding) => encoding,
-        None => guess_legacy(bytes),
-    }
-}
-
-/// The encoding that a byte order mark shows, or UTF-16 by where its zero bytes fall.
-fn wide_or_marked(bytes: &[u8]) -> Option<&'static Encoding> {
-    if let Some((encoding, _)) = Encoding::for_bom(bytes) {
-        return Some(encoding);
-    }
-    let pairs = || bytes.as_chunks::<2>().0.iter().take(2048);
-    let is_plain = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-    let little = pairs().filter(|[low, high]| is_plain(*low) && *high == 0).count();
-    let big = pairs().filter(|[high, low]| is_plain(*low) && *high == 0).count();
-    let enough = little.max(big) * 2 > pairs().count();
-    enough.then_some(if little > big { UTF_16LE } else { UTF_16BE })
-}
-
-/// A stray byte, or a character cut off at the end, does not make UTF-8 something else.
-fn is_mostly_utf8(bytes: &[u8]) -> bool {
-    if str::from_utf8(bytes).is_ok() {
-        return true;
-    }
-    let (mut good, mut bad) = (0, 0);
-    for chunk in bytes.utf8_chunks() {
-        good += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
-        bad += usize::from(!chunk.invalid().is_empty());
-    }
-    good >= bad * 4
-}
-
-/// Lines of plain ASCII tell nothing and are slow to judge, so only the others are weighed.
-fn guess_legacy(bytes: &[u8]) -> &'static Encoding {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    let lines = bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| !line.is_ascii());
-    for line in lines.take(2_000) {
-        detector.feed(line, false);
-    }
-    detector.guess(None, Utf8Detection::Deny)
-}
-
-/// A file's encoding, judged on all of it without holding all of it.
 pub(crate) struct FileEncoding {
     pub encoding: &'static Encoding,
     has_mark: bool,
-    pub has_errors: bool,
 }
 
 impl FileEncoding {
+    /// Streams the file, as far as need be.
     pub(crate) fn of(file: impl Read, declared: Option<&'static Encoding>) -> io::Result<Self> {
         let mut file = BufReader::new(file);
         let start = file.fill_buf()?;
-        let has_mark = Encoding::for_bom(start).is_some();
-        let marked = wide_or_marked(start);
-        if let Some(encoding) = marked.filter(|encoding| *encoding != UTF_8) {
-            return Ok(Self { encoding, has_mark, has_errors: false });
+        let marked = Encoding::for_bom(start).map(|(encoding, _)| encoding);
+        if let Some(encoding) = marked.or_else(|| unmarked_utf16(start)) {
+            return Ok(Self { encoding, has_mark: marked.is_some() });
         }
-        let evidence = telling_lines(file)?;
-        let encoding = marked.unwrap_or_else(|| encoding(&evidence, declared));
-        let has_errors = encoding.decode_without_bom_handling(&evidence).1;
-        Ok(Self { encoding, has_mark, has_errors })
+        let encoding = match not_utf8(file)? {
+            None => declared.filter(|named| *named == encoding_rs::ISO_2022_JP).unwrap_or(UTF_8),
+            Some(sample) => {
+                declared.filter(|named| named.output_encoding() != UTF_8).unwrap_or_else(|| {
+                    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+                    detector.feed(&sample, sample.ends_with(b"\n"));
+                    detector.guess(None, Utf8Detection::Deny)
+                })
+            }
+        };
+        Ok(Self { encoding, has_mark: false })
     }
 
     /// Python's name for it; `None` for UTF-8 without a mark.
@@ -114,22 +72,29 @@ impl FileEncoding {
     }
 }
 
-/// Some lines that are not UTF-8, and some that are UTF-8 but not ASCII.
-fn telling_lines(mut file: impl BufRead) -> io::Result<Vec<u8>> {
-    const ENOUGH: usize = 128 * 1024;
-    let (mut valid, mut invalid, mut chunk) = (Vec::new(), Vec::new(), Vec::new());
-    while invalid.len() < ENOUGH && file.by_ref().take(1 << 20).read_to_end(&mut chunk)? > 0 {
+/// A sample from the first line that is not UTF-8, if there is one.
+fn not_utf8(mut file: impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut chunk = Vec::new();
+    while file.by_ref().take(SAMPLE_BYTES).read_to_end(&mut chunk)? > 0 {
         file.read_until(b'\n', &mut chunk)?;
-        if !chunk.is_ascii() && (valid.len() < ENOUGH || str::from_utf8(&chunk).is_err()) {
-            let lines = chunk.split_inclusive(|byte| matches!(byte, b'\n' | b'\r'));
-            for line in lines.filter(|line| !line.is_ascii()) {
-                let kept = if str::from_utf8(line).is_ok() { &mut valid } else { &mut invalid };
-                if kept.len() < ENOUGH {
-                    kept.extend_from_slice(line);
-                }
-            }
+        if let Err(error) = str::from_utf8(&chunk) {
+            let line = chunk.iter().take(error.valid_up_to()).rposition(|byte| *byte == b'\n');
+            let mut sample = Vec::new();
+            let rest = chunk.get(line.unwrap_or(0)..).unwrap_or_default();
+            rest.chain(file).take(SAMPLE_BYTES).read_to_end(&mut sample)?;
+            return Ok(Some(sample));
         }
         chunk.clear();
     }
-    Ok([valid, invalid].concat())
+    Ok(None)
+}
+
+/// chardetng never answers UTF-16, which some programs export without a byte order mark.
+fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
+    let pairs = || bytes.as_chunks::<2>().0.iter().take(2048);
+    let is_plain = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let little = pairs().filter(|[low, high]| is_plain(*low) && *high == 0).count();
+    let big = pairs().filter(|[high, low]| is_plain(*low) && *high == 0).count();
+    let enough = little.max(big) * 2 > pairs().count();
+    enough.then_some(if little > big { UTF_16LE } else { UTF_16BE })
 }

@@ -1,21 +1,25 @@
 //! Internal to Sleuth: bytes to Markdown, one file for each format. No network.
 
+mod context;
 mod decode;
 mod document;
+mod format;
 mod formats;
 mod html;
-mod job;
+mod input;
+mod installed;
 mod limits;
 mod markdown;
 mod media_type;
 mod office;
 mod outline;
 mod package;
+mod panics;
 mod picture;
 mod program;
 mod reader;
+mod request;
 mod sound;
-mod source;
 mod table;
 mod worker;
 

@@ -3,6 +3,7 @@
 use crate::decode;
 
 /// Where a signature stands, the signature, and the type that it proves. The first match wins.
+/// Not `infer`, which takes a CSV file that starts `BMI` for a bitmap, and WebM sound for video.
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"\x89PNG\r\n", "image/png"),
     (0, b"\xff\xd8\xff", "image/jpeg"),
@@ -39,36 +40,13 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (8, b"AVI LIST", "video/x-msvideo"),
 ];
 
-/// Types told by their extension: text, and packages that all start like a ZIP file.
-const EXTENSIONS: &[(&str, &str)] = &[
-    ("csv", "text/csv"),
-    ("tsv", "text/tab-separated-values"),
-    ("html", "text/html"),
-    ("htm", "text/html"),
-    ("md", "text/markdown"),
-    ("js", "text/javascript"),
-    ("py", "text/x-python"),
-    ("json", "application/json"),
-    ("jsonld", "application/ld+json"),
-    ("jsonl", "application/jsonl"),
-    ("xml", "application/xml"),
-    ("yaml", "application/yaml"),
-    ("yml", "application/yaml"),
-    ("svg", "image/svg+xml"),
-    ("xls", "application/vnd.ms-excel"),
-    ("doc", "application/msword"),
-    ("epub", "application/epub+zip"),
-    ("ods", "application/vnd.oasis.opendocument.spreadsheet"),
-    ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
-    ("docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
-    ("pptx", "application/vnd.openxmlformats-officedocument.presentationml.presentation"),
-];
-
 /// The media type of a file that starts with `head`: by content first, then by `name`.
 pub fn media_type(name: &str, head: &[u8]) -> &'static str {
     let head = head.get(..4096).unwrap_or(head);
-    let extension = extension(name);
-    let by_name = EXTENSIONS.iter().find(|(known, _)| *known == extension).map(|(_, name)| *name);
+    // Only content makes a picture or a clip of a file, since a model may be sent it.
+    let is_media = |name: &str| ["image/", "audio/", "video/"].iter().any(|m| name.starts_with(m));
+    let by_name = mime_guess::from_path(name).first_raw();
+    let by_name = by_name.filter(|name| !is_media(name) || name.ends_with("+xml"));
     let is_package = |name: &&str| name.contains("vnd.o") || name.ends_with("+zip");
     match by_content(head) {
         Some(zip @ "application/zip") => by_name.filter(is_package).unwrap_or(zip),
@@ -84,7 +62,7 @@ pub fn media_type(name: &str, head: &[u8]) -> &'static str {
 /// The type that a file's first bytes prove.
 pub(crate) fn by_content(head: &[u8]) -> Option<&'static str> {
     let at = |offset: usize, mark: &[u8]| head.get(offset..).is_some_and(|h| h.starts_with(mark));
-    let has = |mark: &[u8]| memchr::memmem::find(head, mark).is_some();
+    let has = |mark: &[u8]| head.windows(mark.len()).any(|part| part == mark);
     if let Some((_, _, name)) = SIGNATURES.iter().find(|(offset, mark, _)| at(*offset, mark)) {
         return Some(name);
     }

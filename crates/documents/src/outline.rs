@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use sleuth_agent::text::one_line;
 
-use crate::source::Source;
+use crate::input::InputFile;
 use crate::{Document, markdown};
 
 /// An object with more keys than this is a look-up table, whose keys are data.
@@ -104,14 +104,14 @@ pub(crate) fn sample(value: &Value) -> String {
 
 /// `intro`, then `text` as it is; or, where a preview has no room, its outline and its ends.
 pub(crate) fn present(
-    source: &Source,
+    input: &InputFile,
     (language, text): (&str, &str),
     intro: &str,
     outline: impl FnOnce() -> Result<Outline, String>,
 ) -> Document {
     let text = text.trim().replace("\r\n", "\n");
     let size = intro.len() + text.len() + 20;
-    let Some(aim) = source.preview.filter(|_| !source.fits(size)) else {
+    let Some(aim) = input.preview.filter(|_| !input.fits(size)) else {
         return Document::new(format!("{intro}{}", markdown::fence(language, &text)));
     };
     let (outline, share) = match outline() {

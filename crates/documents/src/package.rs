@@ -6,11 +6,11 @@ use std::io::{BufReader, Read};
 use sleuth_agent::{Problem, text};
 use zip::ZipArchive;
 
-use crate::source::Source;
+use crate::input::InputFile;
 use crate::{decode, limits};
 
 pub(crate) struct Package<'a> {
-    source: &'a Source<'a>,
+    input: &'a InputFile<'a>,
     pub zip: ZipArchive<BufReader<File>>,
     /// What may still be unpacked, whatever sizes the package declares.
     room: u64,
@@ -18,22 +18,18 @@ pub(crate) struct Package<'a> {
 
 impl<'a> Package<'a> {
     /// Refuses a package that declares more members or bytes than the limits allow.
-    pub(crate) fn open(source: &'a Source<'a>) -> Result<Self, Problem> {
-        let zip = ZipArchive::new(BufReader::new(source.open()?))
-            .map_err(|error| source.corrupt("ZIP file", error))?;
-        let limits = &source.context.limits;
+    pub(crate) fn open(input: &'a InputFile<'a>) -> Result<Self, Problem> {
+        let zip = ZipArchive::new(BufReader::new(input.open()?))
+            .map_err(|error| input.corrupt("ZIP file", error))?;
+        let limits = &input.context.limits;
         let room = limits::bytes(limits.unpacked_mb);
         if zip.len() as u64 > limits.members {
-            return Err(too_many(source));
+            return Err(too_many(input));
         }
         if zip.decompressed_size().is_some_and(|size| size > u128::from(room)) {
-            return Err(too_large(source));
+            return Err(too_large(input));
         }
-        Ok(Self { source, zip, room })
-    }
-
-    pub(crate) fn names(&self) -> Vec<String> {
-        self.zip.file_names().flatten().map(|name| name.into_owned()).collect()
+        Ok(Self { input, zip, room })
     }
 
     /// The bytes of the part `name`, or `None` if there is none. Case does not matter.
@@ -45,15 +41,15 @@ impl<'a> Package<'a> {
         let Some(index) = self.zip.index_for_name(name).or_else(in_any_case) else {
             return Ok(None);
         };
-        let source = self.source;
+        let input = self.input;
         if self.zip.by_index_raw(index).is_ok_and(|part| part.encrypted()) {
-            return Err(source.encrypted());
+            return Err(input.encrypted());
         }
-        let part = self.zip.by_index(index).map_err(|error| source.corrupt("ZIP file", error))?;
+        let part = self.zip.by_index(index).map_err(|error| input.corrupt("ZIP file", error))?;
         let mut bytes = Vec::new();
         (part.take(self.room.saturating_add(1)).read_to_end(&mut bytes))
-            .map_err(|error| source.corrupt("ZIP file", error))?;
-        self.room = self.room.checked_sub(bytes.len() as u64).ok_or_else(|| too_large(source))?;
+            .map_err(|error| input.corrupt("ZIP file", error))?;
+        self.room = self.room.checked_sub(bytes.len() as u64).ok_or_else(|| too_large(input))?;
         Ok(Some(bytes))
     }
 
@@ -62,12 +58,12 @@ impl<'a> Package<'a> {
     }
 }
 
-pub(crate) fn too_many(source: &Source) -> Problem {
-    let most = source.context.limits.members;
-    Problem::new(format!("{} holds more than the limit of {most} files", source.name))
+pub(crate) fn too_many(input: &InputFile) -> Problem {
+    let most = input.context.limits.members;
+    Problem::new(format!("{} holds more than the limit of {most} files", input.name))
 }
 
-pub(crate) fn too_large(source: &Source) -> Problem {
-    let most = text::size(limits::bytes(source.context.limits.unpacked_mb));
-    Problem::new(format!("{} unpacks to more than the limit of {most}", source.name))
+pub(crate) fn too_large(input: &InputFile) -> Problem {
+    let most = text::size(limits::bytes(input.context.limits.unpacked_mb));
+    Problem::new(format!("{} unpacks to more than the limit of {most}", input.name))
 }

@@ -6,8 +6,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb, RgbImage};
 use sleuth_agent::Problem;
 
-use crate::formats::pdf;
-use crate::source::Source;
+use crate::input::InputFile;
 use crate::{MediaFile, MediaKind, limits};
 
 /// Within what the hosted models accept, and about what they scale a picture down to.
@@ -16,39 +15,36 @@ pub(crate) const MAX_BYTES: u64 = 3_500_000;
 /// A PNG larger than this is a photograph or a scan, which JPEG suits.
 const MAX_PNG_BYTES: usize = 1_000_000;
 
-/// The image, or a page of the PDF, as a PNG or JPEG file that a model accepts.
-pub(crate) fn fit(source: &Source, page: Option<u32>) -> Result<MediaFile, Problem> {
-    if pdf::is_pdf(source) {
-        return pdf::page_picture(source, page.unwrap_or(1));
-    }
-    let (image, was_turned) = decode(source)?;
-    let is_small = image.width().max(image.height()) <= MAX_SIDE && source.size <= MAX_BYTES;
+/// The image as a PNG or JPEG file that a model accepts.
+pub(crate) fn fit(input: &InputFile) -> Result<MediaFile, Problem> {
+    let (image, was_turned) = decode(input)?;
+    let is_small = image.width().max(image.height()) <= MAX_SIDE && input.size <= MAX_BYTES;
     let is_opaque =
         !image.has_alpha() || image.to_rgba8().pixels().all(|p| matches!(p.0, [.., 255]));
-    match source.proven_type() {
+    match input.detected_type() {
         Some(known @ ("image/png" | "image/jpeg")) if is_small && is_opaque && !was_turned => {
-            Ok(MediaFile::new(source.name, known, MediaKind::Image))
+            Ok(MediaFile::new(input.name, known, MediaKind::Image))
         }
-        _ => save(source, "picture", &flatten(&image)),
+        _ => save(input, "picture", &flatten(&image)),
     }
 }
 
 /// The image the right way up, and whether it had to be turned.
-pub(crate) fn decode(source: &Source) -> Result<(DynamicImage, bool), Problem> {
-    if !source.proven_type().is_some_and(|proven| proven.starts_with("image/")) {
+pub(crate) fn decode(input: &InputFile) -> Result<(DynamicImage, bool), Problem> {
+    if !input.detected_type().is_some_and(|proven| proven.starts_with("image/")) {
         let hint = "give a PNG, JPEG, GIF, WebP, BMP or TIFF file";
-        return Err(Problem::new(format!("{} is not an image", source.name)).hint(hint));
+        return Err(Problem::new(format!("{} is not an image", input.name)).hint(hint));
     }
-    let corrupt = |error: image::ImageError| source.corrupt("image", error);
-    let mut reader = (ImageReader::new(BufReader::new(source.open()?)).with_guessed_format())
+    let corrupt = |error: image::ImageError| input.corrupt("image", error);
+    let mut reader = (ImageReader::new(BufReader::new(input.open()?)).with_guessed_format())
         .map_err(|error| corrupt(error.into()))?;
     let mut memory = image::Limits::default();
-    memory.max_alloc = Some(limits::bytes(source.context.limits.memory_mb));
+    memory.max_alloc = Some(limits::bytes(input.context.limits.memory_mb));
     reader.limits(memory);
     let mut decoder = reader.into_decoder().map_err(corrupt)?;
-    let ((width, height), most) = (decoder.dimensions(), source.context.limits.pixels);
+    let ((width, height), most) = (decoder.dimensions(), input.context.limits.pixels);
     if u64::from(width) * u64::from(height) > most {
-        let name = source.name;
+        let name = input.name;
         return Err(Problem::new(format!(
             "{name} is {width}×{height}, over the limit of {most} pixels"
         )));
@@ -78,7 +74,7 @@ pub(crate) fn flatten(image: &DynamicImage) -> DynamicImage {
 
 /// Saves an opaque image as a part of the file, scaled down if need be.
 pub(crate) fn save(
-    source: &Source,
+    input: &InputFile,
     stem: &str,
     image: &DynamicImage,
 ) -> Result<MediaFile, Problem> {
@@ -88,12 +84,12 @@ pub(crate) fn save(
         let mut bytes = Cursor::new(Vec::new());
         (scaled.as_ref().unwrap_or(image).write_to(&mut bytes, format))
             .map(|()| bytes.into_inner())
-            .map_err(|error| Problem::caused(format!("cannot draw {}", source.name), &error))
+            .map_err(|error| Problem::caused(format!("cannot draw {}", input.name), &error))
     };
     let (bytes, extension, media_type) = match encode(ImageFormat::Png)? {
         png if png.len() <= MAX_PNG_BYTES => (png, "png", "image/png"),
         _ => (encode(ImageFormat::Jpeg)?, "jpg", "image/jpeg"),
     };
-    let file = source.save_part(&format!("{stem}.{extension}"), &bytes)?;
+    let file = input.save_part(&format!("{stem}.{extension}"), &bytes)?;
     Ok(MediaFile::new(&file, media_type, MediaKind::Image))
 }

@@ -2,41 +2,27 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use image::{DynamicImage, ImageFormat};
-use serde::{Deserialize, Serialize};
 use sleuth_agent::{Problem, text};
 use sleuth_platform::child;
 
-use crate::job::Context;
+use crate::context::ParseContext;
+use crate::input::InputFile;
 use crate::limits;
-use crate::source::Source;
 
 /// Containers that hold their own data. Playlists, which name other files, are not among them.
 const CONTAINERS: &str = "mov,matroska,avi,ogg,flv,mpeg,mpegts,asf,wav,aiff,mp3,aac,flac,amr,caf";
 
-/// Found by the parent, since a worker has no `PATH`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Programs {
-    tesseract: Option<PathBuf>,
-    ffmpeg: Option<PathBuf>,
-}
-
-pub(crate) struct Output {
+pub(crate) struct ProgramOutput {
     pub succeeded: bool,
     pub data: Vec<u8>,
     pub log: String,
 }
 
-impl Programs {
-    pub(crate) fn find() -> Self {
-        Self { tesseract: child::find(&["tesseract"]), ffmpeg: child::find(&["ffmpeg"]) }
-    }
-}
-
-impl Output {
+impl ProgramOutput {
     /// The data, or the program's last words as a problem.
     pub(crate) fn or_problem(self, program: &str) -> Result<Vec<u8>, Problem> {
         let why = text::one_line(self.log.trim().lines().last().unwrap_or("no reason given"), 200);
@@ -51,7 +37,7 @@ pub(crate) const SNIPPET: &[&str] = &["6", "11"];
 
 /// The text in `image`, by the first of `modes` that finds any.
 pub(crate) fn ocr(
-    context: &Context,
+    context: &ParseContext,
     image: &DynamicImage,
     modes: &[&str],
 ) -> Result<String, Problem> {
@@ -83,9 +69,13 @@ fn tidy(text: &str) -> String {
 }
 
 /// Runs ffmpeg on the file from `seconds` on. It may use its pipes, and open nothing else.
-pub(crate) fn ffmpeg(source: &Source, seconds: f64, output: &[&str]) -> Result<Output, Problem> {
-    let program = source.context.programs.ffmpeg.as_ref().ok_or_else(|| missing("ffmpeg"))?;
-    let (start, pixels) = (format!("{seconds:.3}"), source.context.limits.pixels);
+pub(crate) fn ffmpeg(
+    input: &InputFile,
+    seconds: f64,
+    output: &[&str],
+) -> Result<ProgramOutput, Problem> {
+    let program = input.context.programs.ffmpeg.as_ref().ok_or_else(|| missing("ffmpeg"))?;
+    let (start, pixels) = (format!("{seconds:.3}"), input.context.limits.pixels);
     let pixels = pixels.min(i32::MAX as u64).to_string();
     let mut arguments = vec!["-nostdin", "-hide_banner", "-nostats", "-threads", "2"];
     arguments.extend(["-protocol_whitelist", "cache,pipe", "-format_whitelist", CONTAINERS]);
@@ -94,7 +84,7 @@ pub(crate) fn ffmpeg(source: &Source, seconds: f64, output: &[&str]) -> Result<O
     // The cache lets it seek in a pipe, as a file with its index at the end requires.
     arguments.extend(["-read_ahead_limit", "-1", "-i", "cache:pipe:0"]);
     arguments.extend(output.iter().chain(&["-threads", "1", "-filter_threads", "1", "pipe:1"]));
-    run(source.context, program, &arguments, source.open()?)
+    run(input.context, program, &arguments, input.open()?)
 }
 
 fn missing(program: &str) -> Problem {
@@ -103,11 +93,11 @@ fn missing(program: &str) -> Problem {
 
 /// Output goes to unnamed files, so that no pipe can fill while this thread watches the clock.
 fn run(
-    context: &Context,
+    context: &ParseContext,
     program: &Path,
     arguments: &[&str],
     input: File,
-) -> Result<Output, Problem> {
+) -> Result<ProgramOutput, Problem> {
     let most = limits::bytes(context.limits.unpacked_mb);
     let attempt = || {
         let (data, log) = (tempfile::tempfile()?, tempfile::tempfile()?);
@@ -133,7 +123,7 @@ fn run(
             file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
         };
         let log = String::from_utf8_lossy(&contents(log)?).into_owned();
-        Ok(Output { succeeded: status.success(), data: contents(data)?, log })
+        Ok(ProgramOutput { succeeded: status.success(), data: contents(data)?, log })
     };
     let name = program.file_name().unwrap_or_default().display();
     attempt().map_err(|error| Problem::caused(format!("{name} did not finish"), &error))

@@ -6,9 +6,9 @@ use sleuth_platform::Folder;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-use crate::job::{self, Job, Want};
-use crate::program::Programs;
-use crate::{Document, Limits, MediaFile, Options, picture, sound, worker};
+use crate::installed::Programs;
+use crate::request::{Operation, ParseRequest};
+use crate::{Document, Limits, MediaFile, Options, panics, picture, sound, worker};
 
 const LONGEST_SECONDS: u64 = 24 * 60 * 60;
 
@@ -34,7 +34,7 @@ impl Reader {
         options: &Options,
         deadline: Instant,
     ) -> Result<Document, Problem> {
-        let json = self.run(folder, name, Want::Document(options.clone()), deadline).await?;
+        let json = self.run(folder, name, Operation::Document(options.clone()), deadline).await?;
         off_runtime(name, move || serde_json::from_slice(&json).ok()).await
     }
 
@@ -45,7 +45,7 @@ impl Reader {
         name: &str,
         deadline: Instant,
     ) -> Result<Vec<f32>, Problem> {
-        let bytes = self.run(folder, name, Want::Samples, deadline).await?;
+        let bytes = self.run(folder, name, Operation::Samples, deadline).await?;
         off_runtime(name, move || Some(sound::from_bytes(&bytes))).await
     }
 
@@ -57,7 +57,7 @@ impl Reader {
         page: Option<u32>,
         deadline: Instant,
     ) -> Result<Media, Problem> {
-        let json = self.run(folder, name, Want::Picture { page }, deadline).await?;
+        let json = self.run(folder, name, Operation::Picture { page }, deadline).await?;
         let folder = folder.clone();
         let load = move || {
             let MediaFile { file, media_type, .. } = serde_json::from_slice(&json).ok()?;
@@ -71,7 +71,7 @@ impl Reader {
         &self,
         folder: &Folder,
         name: &str,
-        want: Want,
+        operation: Operation,
         deadline: Instant,
     ) -> Result<Vec<u8>, Problem> {
         let late = || {
@@ -87,21 +87,21 @@ impl Reader {
             return Err(late());
         }
         let path = std::path::Path::new(name);
-        let job = Job {
+        let request = ParseRequest {
             folder: folder.path().to_owned(),
             name: path.strip_prefix(folder.path()).unwrap_or(path).to_string_lossy().into_owned(),
-            want,
+            operation,
             limits: self.limits.clone(),
             programs: self.programs.clone(),
             time,
         };
         let work = async {
             if let Some(executable) = worker::executable() {
-                return worker::run(executable, &job).await;
+                return worker::run(executable, &request).await;
             }
             // A thread cannot be stopped, so it keeps its turn until it ends.
-            let thread = tokio::task::spawn_blocking(move || (job.run(), turn).0);
-            thread.await.unwrap_or_else(|_| Err(job::crashed(name)))
+            let thread = tokio::task::spawn_blocking(move || (request.run(), turn).0);
+            thread.await.unwrap_or_else(|_| Err(panics::crashed(name)))
         };
         timeout_at(now + time, work).await.map_err(|_| late())?
     }
@@ -112,5 +112,5 @@ async fn off_runtime<T: Send + 'static>(
     name: &str,
     unpack: impl FnOnce() -> Option<T> + Send + 'static,
 ) -> Result<T, Problem> {
-    tokio::task::spawn_blocking(unpack).await.ok().flatten().ok_or_else(|| job::crashed(name))
+    tokio::task::spawn_blocking(unpack).await.ok().flatten().ok_or_else(|| panics::crashed(name))
 }

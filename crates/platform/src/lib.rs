@@ -5,6 +5,7 @@ pub mod files;
 mod folder;
 mod lock;
 pub mod signals;
+pub mod worker;
 
 pub use folder::Folder;
 pub use lock::FileLock;

@@ -2,8 +2,8 @@
 
 use sleuth_agent::Problem;
 
-use super::{Format, Match};
-use crate::source::Source;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::{Document, MediaFile, MediaKind, sound};
 
 pub(super) const FORMAT: Format = Format {
@@ -23,29 +23,23 @@ pub(super) const FORMAT: Format = Format {
         "audio/mpeg",
     ],
     is_text: false,
-    recognise: |source| Match::sure_if(media_type(source).is_some()),
+    recognise: |input| Match::sure_if(media_type(input).is_some()),
     read,
 };
 
-fn media_type(source: &Source) -> Option<&'static str> {
-    match source.proven_type()? {
+fn media_type(input: &InputFile) -> Option<&'static str> {
+    match input.detected_type()? {
         // Its list of tracks may stand at its end.
-        "video/mp4" if source.extension() == "m4a" => Some("audio/mp4"),
+        "video/mp4" if input.extension() == "m4a" => Some("audio/mp4"),
         proven => Some(proven).filter(|proven| proven.starts_with("audio/")),
     }
 }
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let markdown = format!("Audio, {:.1} s\n", sound::seconds(source)?);
-    let clip = match media_type(source) {
-        Some(known) => MediaFile::new(source.name, known, MediaKind::Audio),
-        None => sound_track(source)?,
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let markdown = format!("Audio, {:.1} s\n", sound::seconds(input)?);
+    let clip = match media_type(input) {
+        Some(known) => MediaFile::new(input.name, known, MediaKind::Audio),
+        None => sound::save_track(input)?,
     };
     Ok(Document { media: vec![clip], ..Document::new(markdown) })
-}
-
-/// Saves the file's sound in a form that every service takes.
-pub(super) fn sound_track(source: &Source) -> Result<MediaFile, Problem> {
-    let file = source.save_part("sound.wav", &sound::wav(&sound::samples(source)?))?;
-    Ok(MediaFile::new(&file, "audio/wav", MediaKind::Audio))
 }

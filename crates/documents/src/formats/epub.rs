@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use roxmltree::Node;
 use sleuth_agent::{Problem, text};
 
-use super::{Format, Match};
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::office::{self, Parts, xml};
-use crate::source::Source;
 use crate::{Document, html};
 
 pub(super) const FORMAT: Format = Format {
     name: "epub",
     labels: &["epub", "application/epub+zip"],
     is_text: false,
-    recognise: |source| Match::sure_if(source.has_member(CONTAINER)),
+    recognise: |input| Match::sure_if(input.has_member(CONTAINER)),
     read,
 };
 
@@ -29,20 +29,20 @@ const FACTS: [(&str, &str); 6] = [
     ("description", "Description"),
 ];
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let mut parts = Parts::open(source, "EPUB book")?;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let mut parts = Parts::open(input, "EPUB book")?;
     let index = parts.read(CONTAINER, |_, root, _| paths(root, "rootfile", "full-path"))?;
-    let index = index.first().ok_or_else(|| source.corrupt("EPUB book", "it names no content"))?;
+    let index = index.first().ok_or_else(|| input.corrupt("EPUB book", "it names no content"))?;
     let (facts, chapters) = parts.read(index, |_, root, _| (facts(root), spine(root, index)))?;
     // Many open books encrypt their fonts, and nothing else.
     let locked = parts.read(ENCRYPTION, |_, root, _| paths(root, "CipherReference", "URI"));
     if locked.is_ok_and(|locked| locked.iter().any(|part| chapters.contains(part))) {
-        return Err(source.encrypted());
+        return Err(input.encrypted());
     }
     let chapters =
         chapters.iter().map(|name| chapter(&mut parts, name).unwrap_or_else(office::unread));
     let markdown = office::join([facts].into_iter().chain(chapters));
-    Ok(office::present(source, parts.attachments, markdown))
+    Ok(office::present(input, parts.attachments, markdown))
 }
 
 fn paths(root: Node, element: &str, attribute: &str) -> Vec<String> {

@@ -3,8 +3,8 @@
 use encoding_rs::Encoding;
 use sleuth_agent::Problem;
 
-use super::{Format, Match};
-use crate::source::Source;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::{Document, decode, html};
 
 pub(super) const FORMAT: Format = Format {
@@ -15,8 +15,8 @@ pub(super) const FORMAT: Format = Format {
     read,
 };
 
-fn recognise(source: &Source) -> Match {
-    let text = source.head_text.to_ascii_lowercase();
+fn recognise(input: &InputFile) -> Match {
+    let text = input.head_text.to_ascii_lowercase();
     let mut rest = text.trim_start();
     let preambles = [("<!--", "-->"), ("<?xml", "?>")];
     while let Some((_, end)) = preambles.iter().find(|(start, _)| rest.starts_with(start)) {
@@ -32,14 +32,14 @@ fn recognise(source: &Source) -> Match {
     }
 }
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let encoding = source.charset().or_else(|| declared_encoding(&source.head));
-    let mut text = decode::decode_declared(&source.bytes()?, encoding);
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let encoding = input.charset().or_else(|| declared_encoding(&input.head));
+    let mut text = decode::decode_declared(&input.bytes()?, encoding);
     if text.starts_with("<?xml") {
         text = html::close_empty_tags(&text);
     }
-    let (url, folder) = (source.options.url.as_ref(), &source.context.folder);
-    let convert = if source.options.whole_page { html::whole_page } else { html::article };
+    let (url, folder) = (input.options.url.as_ref(), &input.context.folder);
+    let convert = if input.options.whole_page { html::whole_page } else { html::article };
     Ok(convert(&text, url, folder))
 }
 

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use image::{DynamicImage, RgbaImage};
 use sleuth_agent::Problem;
 
-use super::{Format, Match};
-use crate::source::Source;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::{Document, MediaFile, MediaKind, markdown, picture, program};
 
 const TYPES: &[&str] =
@@ -20,26 +20,26 @@ pub(super) const FORMAT: Format = Format {
     name: "image",
     labels: &[],
     is_text: false,
-    recognise: |source| Match::sure_if(source.proven_type().is_some_and(|t| TYPES.contains(&t))),
+    recognise: |input| Match::sure_if(input.detected_type().is_some_and(|t| TYPES.contains(&t))),
     read,
 };
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let (image, _) = picture::decode(source)?;
-    let media_type = source.proven_type().unwrap_or_default();
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let (image, _) = picture::decode(input)?;
+    let media_type = input.detected_type().unwrap_or_default();
     let (width, height) = (image.width(), image.height());
     let mut out = format!("Image, {width}×{height} pixels. {}.\n", colours(&image.to_rgba8()));
     if matches!(media_type, "image/gif" | "image/tiff") {
         out += "If it has more frames or pages, only the first was read.\n";
     }
-    if source.options.ocr {
-        out += &match program::ocr(source.context, &legible(&image), program::SNIPPET) {
+    if input.options.ocr {
+        out += &match program::ocr(input.context, &legible(&image), program::SNIPPET) {
             Ok(text) if text.is_empty() => "OCR found no text.\n".to_owned(),
             Ok(text) => format!("Text by OCR, which may misread:\n{}", markdown::fence("", &text)),
             Err(problem) => format!("Its text was not read: {}.\n", problem.message),
         };
     }
-    let media = vec![MediaFile::new(source.name, media_type, MediaKind::Image)];
+    let media = vec![MediaFile::new(input.name, media_type, MediaKind::Image)];
     Ok(Document { media, ..Document::new(out) })
 }
 

@@ -5,10 +5,10 @@ use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Map, Value};
 use sleuth_agent::Problem;
 
-use super::{Format, Match};
 use crate::decode::FileEncoding;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::outline::{self, Entry, Outline};
-use crate::source::Source;
 use crate::table::literal;
 use crate::{Column, Document, Table, markdown};
 
@@ -22,16 +22,16 @@ pub(super) const FORMAT: Format = Format {
     read,
 };
 
-fn recognise(source: &Source) -> Match {
-    let start = source.head_text.trim_start();
-    let is_cut = source.size > source.head.len() as u64;
+fn recognise(input: &InputFile) -> Match {
+    let start = input.head_text.trim_start();
+    let is_cut = input.size > input.head.len() as u64;
     let mut values = Deserializer::from_str(start).into_iter::<IgnoredAny>();
     let is_valid = values.find_map(Result::err).is_none_or(|error| error.is_eof() && is_cut);
     Match::sure_if(start.starts_with(['{', '[']) && is_valid)
 }
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let text = source.text()?;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let text = input.text()?;
     let values = match parse(&text) {
         Ok(values) => values,
         Err(error) => {
@@ -39,13 +39,13 @@ fn read(source: &Source) -> Result<Document, Problem> {
             return Ok(Document::new(format!("Not valid JSON: {error}. As text:\n{shown}")));
         }
     };
-    let encoding = FileEncoding::of(source.open()?, source.charset()).ok();
+    let encoding = FileEncoding::of(input.open()?, input.charset()).ok();
     let encoding = encoding.and_then(|encoding| encoding.python_name());
     let encoding = encoding.as_deref().unwrap_or("utf-8");
-    let file = format!("open({}, encoding='{encoding}')", literal(source.name));
+    let file = format!("open({}, encoding='{encoding}')", literal(input.name));
 
     let is_lines = values.len() == text.lines().filter(|line| !line.trim().is_empty()).count();
-    let is_labelled_lines = matches!(&*source.extension(), "jsonl" | "ndjson");
+    let is_labelled_lines = matches!(&*input.extension(), "jsonl" | "ndjson");
     let (value, load) = match <[Value; 1]>::try_from(values) {
         Ok([value]) if !(is_lines && is_labelled_lines) => {
             (value, Some(format!("__import__('json').load({file})")))
@@ -63,7 +63,7 @@ fn read(source: &Source) -> Result<Document, Problem> {
         format!("{}. Load: `{}`\n", markdown::count(table.rows, "record"), table.load)
     };
     let intro: String = tables.iter().map(line).collect();
-    let document = outline::present(source, ("json", &text), &intro, || {
+    let document = outline::present(input, ("json", &text), &intro, || {
         let mut outline = Outline::default();
         outline.add_json("", &value);
         Ok(outline)

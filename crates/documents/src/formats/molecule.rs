@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sleuth_agent::Problem;
 
-use super::{Format, Match};
 use crate::Document;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::markdown::{self, count};
-use crate::source::Source;
 
 pub(super) const FORMAT: Format = Format {
     name: "molecule",
     labels: &["pdb", "ent", "cif", "mmcif"],
     is_text: true,
-    recognise: |source| {
-        let text = &source.head_text;
+    recognise: |input| {
+        let text = &input.head_text;
         let is_pdb = text.starts_with("HEADER    ") && text.contains("\nCOMPND ");
         let is_cif = text.starts_with("data_") && text.contains("\n_entry.id");
         Match::sure_if(is_pdb || is_cif || text.starts_with("ATOM      1 "))
@@ -35,13 +35,13 @@ struct Atom<'a> {
     residue: [&'a str; 3],
 }
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let text = source.text()?;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let text = input.text()?;
     let is_cif = text.lines().any(|line| line.starts_with("_atom_site."));
     let (header, atoms) =
         if is_cif { (CIF_HEADER, cif_atoms(&text)) } else { (PDB_HEADER, pdb_atoms(&text)) };
     if atoms.is_empty() {
-        return super::text::read(source);
+        return super::text::read(input);
     }
     let mut out = String::new();
     for (line, next) in text.lines().zip(text.lines().skip(1)) {
@@ -55,7 +55,7 @@ fn read(source: &Source) -> Result<Document, Problem> {
     out += &summary(&atoms);
     let records: Vec<_> = text.lines().map(str::trim_end).collect();
     let records = markdown::fence("", &records.join("\n"));
-    if source.fits(out.len() + records.len()) {
+    if input.fits(out.len() + records.len()) {
         return Ok(Document::new(out + &records));
     }
     let first: Vec<_> = atoms.iter().take(5).map(|atom| atom.line.trim_end()).collect();

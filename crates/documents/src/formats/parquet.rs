@@ -10,10 +10,10 @@ use parquet::schema::types::Type;
 use serde_json::Value;
 use sleuth_agent::{Problem, text};
 
-use super::{Format, Match};
-use crate::source::Source;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::table::{literal, typed};
-use crate::{Column, Document, Table, job};
+use crate::{Column, Document, Table, panics};
 
 const MAX_ROWS: usize = 200_000;
 const MAX_BYTES: usize = 200_000_000;
@@ -22,8 +22,8 @@ pub(super) const FORMAT: Format = Format {
     name: "parquet",
     labels: &["parquet"],
     is_text: false,
-    recognise: |source| {
-        Match::sure_if(source.proven_type() == Some("application/vnd.apache.parquet"))
+    recognise: |input| {
+        Match::sure_if(input.detected_type() == Some("application/vnd.apache.parquet"))
     },
     read,
 };
@@ -31,7 +31,7 @@ pub(super) const FORMAT: Format = Format {
 /// Each row as a JSON object. This blocks, and parses in the calling process.
 pub fn parquet_rows(file: File) -> Result<Vec<Value>, Problem> {
     let invalid = |error| Problem::caused("the Parquet file cannot be read", &error);
-    job::guarded("the Parquet file", || {
+    panics::catch("the Parquet file", || {
         let (mut rows, mut bytes) = (Vec::new(), 0);
         for row in
             SerializedFileReader::new(file).map_err(invalid)?.get_row_iter(None).map_err(invalid)?
@@ -49,9 +49,9 @@ pub fn parquet_rows(file: File) -> Result<Vec<Value>, Problem> {
     })
 }
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let corrupt = |error: ParquetError| source.corrupt("Parquet file", error);
-    let file = SerializedFileReader::new(source.open()?).map_err(corrupt)?;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let corrupt = |error: ParquetError| input.corrupt("Parquet file", error);
+    let file = SerializedFileReader::new(input.open()?).map_err(corrupt)?;
     let about = file.metadata().file_metadata();
     let column = |field: &Type| Column {
         name: field.name().to_owned(),
@@ -59,18 +59,18 @@ fn read(source: &Source) -> Result<Document, Problem> {
         ..Column::default()
     };
     let table = Table {
-        load: format!("pd.read_parquet({})", literal(source.name)),
+        load: format!("pd.read_parquet({})", literal(input.name)),
         columns: about.schema().get_fields().iter().map(|field| column(field)).collect(),
         rows: about.num_rows().try_into().unwrap_or(0),
     };
     let cells = |row: Row| row.get_column_iter().map(|(_, field)| cell(field)).collect();
     // The row reader panics on some damaged pages, and on types that it does not know.
-    job::guarded(source.name, || {
+    panics::catch(input.name, || {
         let rows = file.get_row_iter(None).map_err(corrupt);
         let rows = rows.map(|rows| rows.map(|row| row.map(cells).map_err(corrupt)));
-        Ok(rows.and_then(|rows| typed::present(table, rows, source.share(1))))
+        Ok(rows.and_then(|rows| typed::present(table, rows, input.share(1))))
     })
-    .unwrap_or_else(|_| Err(source.corrupt("Parquet file", "its rows cannot be decoded")))
+    .unwrap_or_else(|_| Err(input.corrupt("Parquet file", "its rows cannot be decoded")))
 }
 
 fn kind(field: &Type) -> &'static str {

@@ -5,20 +5,20 @@ use std::collections::HashMap;
 use roxmltree::Node;
 use sleuth_agent::Problem;
 
-use super::{Format, Match};
 use crate::Document;
+use crate::format::{Format, Match};
 use crate::html::flow::labelled;
 use crate::html::grid::{self, Cell};
+use crate::input::InputFile;
 use crate::office::numbering::numeral;
-use crate::office::runs::{Look, Runs};
+use crate::office::runs::{Runs, TextStyle};
 use crate::office::{self, Parts, Relations, math, xml};
-use crate::source::Source;
 
 pub(super) const FORMAT: Format = Format {
     name: "pptx",
     labels: &["pptx", "pptm", "ppsx", "potx"],
     is_text: false,
-    recognise: |source| Match::sure_if(source.has_member(MAIN)),
+    recognise: |input| Match::sure_if(input.has_member(MAIN)),
     read,
 };
 
@@ -27,8 +27,8 @@ const MAIN: &str = "ppt/presentation.xml";
 /// The names of those who wrote comments, by their ids.
 type Authors = HashMap<String, String>;
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let mut parts = Parts::open(source, "PowerPoint file")?;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let mut parts = Parts::open(input, "PowerPoint file")?;
     let main = parts.main(MAIN)?;
     let markdown = parts.read(&main, |parts, root, relations| {
         let list = relations.targets("commentAuthors").chain(relations.targets("authors")).next();
@@ -43,7 +43,7 @@ fn read(source: &Source) -> Result<Document, Problem> {
             format!("## Slide {number}{text}")
         }))
     })?;
-    Ok(office::present(source, parts.attachments, markdown))
+    Ok(office::present(input, parts.attachments, markdown))
 }
 
 fn authors(root: Node) -> Authors {
@@ -148,10 +148,10 @@ impl Slide<'_, '_> {
     fn runs(&self, paragraph: Node) -> Runs {
         let mut runs = Runs::default();
         for run in xml::children(paragraph) {
-            let look = xml::at(run, "rPr").map(|format| {
+            let text_style = xml::at(run, "rPr").map(|format| {
                 let link =
                     xml::at(format, "hlinkClick").and_then(|to| self.relations.named(to, "id"));
-                Look {
+                TextStyle {
                     bold: is_set(format, "b"),
                     italic: is_set(format, "i"),
                     struck: format.attribute("strike").is_some_and(|kind| kind != "noStrike"),
@@ -167,7 +167,7 @@ impl Slide<'_, '_> {
                 "m" => math::equation(run),
                 _ => xml::at(run, "t").and_then(|text| text.text()).unwrap_or_default().to_owned(),
             };
-            runs.push(&look.unwrap_or_default(), &text);
+            runs.push(&text_style.unwrap_or_default(), &text);
         }
         runs
     }

@@ -6,8 +6,8 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row};
 use sleuth_agent::{Problem, text};
 
-use super::{Format, Match};
-use crate::source::Source;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::table::{literal, typed};
 use crate::{Column, Document, Table};
 
@@ -15,16 +15,16 @@ pub(super) const FORMAT: Format = Format {
     name: "sqlite",
     labels: &["sqlite", "sqlite3"],
     is_text: false,
-    recognise: |source| Match::sure_if(source.proven_type() == Some("application/vnd.sqlite3")),
+    recognise: |input| Match::sure_if(input.detected_type() == Some("application/vnd.sqlite3")),
     read,
 };
 
 const SCHEMA: &str = "select type, name, sql from sqlite_schema
     where type in ('table', 'view') and name not glob 'sqlite_*'";
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let corrupt = |error| source.corrupt("SQLite database", error);
-    let copy = private_copy(source)?;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let corrupt = |error| input.corrupt("SQLite database", error);
+    let copy = private_copy(input)?;
     let database = Connection::open(copy.path().join("db")).map_err(corrupt)?;
     database.pragma_update(None, "trusted_schema", false).map_err(corrupt)?;
     let entry = |row: &Row| <(String, String, String)>::try_from(row);
@@ -36,7 +36,7 @@ fn read(source: &Source) -> Result<Document, Problem> {
     for (kind, name, sql) in &entries {
         document.markdown += &format!("## {kind} {name}\n{}\n", text::one_line(sql, usize::MAX));
         if kind == "table" {
-            match table(source, &database, name, source.share(entries.len())) {
+            match table(input, &database, name, input.share(entries.len())) {
                 Ok(table) => {
                     document.markdown += &table.markdown;
                     document.complete &= table.complete;
@@ -54,14 +54,14 @@ fn read(source: &Source) -> Result<Document, Problem> {
 }
 
 /// SQLite opens files by path, follows links and writes beside them, so it is given a copy.
-fn private_copy(source: &Source) -> Result<tempfile::TempDir, Problem> {
-    let failed = |error| Problem::caused(format!("cannot copy {}", source.name), &error);
+fn private_copy(input: &InputFile) -> Result<tempfile::TempDir, Problem> {
+    let failed = |error| Problem::caused(format!("cannot copy {}", input.name), &error);
     let directory = tempfile::tempdir().map_err(failed)?;
-    let log = source.context.folder.open(&format!("{}-wal", source.name)).ok();
-    for (name, file) in [("db", Some(source.open()?)), ("db-wal", log)] {
+    let log = input.context.folder.open(&format!("{}-wal", input.name)).ok();
+    for (name, file) in [("db", Some(input.open()?)), ("db-wal", log)] {
         let Some(file) = file else { continue };
         let mut file =
-            std::io::Read::take(file, crate::limits::bytes(source.context.limits.file_mb));
+            std::io::Read::take(file, crate::limits::bytes(input.context.limits.file_mb));
         let copy = File::create(directory.path().join(name));
         copy.and_then(|mut copy| std::io::copy(&mut file, &mut copy)).map_err(failed)?;
     }
@@ -69,12 +69,12 @@ fn private_copy(source: &Source) -> Result<tempfile::TempDir, Problem> {
 }
 
 fn table(
-    source: &Source,
+    input: &InputFile,
     database: &Connection,
     name: &str,
     share: (usize, usize),
 ) -> Result<Document, Problem> {
-    let corrupt = |error| source.corrupt("SQLite database", error);
+    let corrupt = |error| input.corrupt("SQLite database", error);
     let query = format!("select * from \"{}\"", name.replace('"', "\"\""));
     let count = format!("select count(*) from ({query})");
     let rows: i64 = database.query_row(&count, [], |row| row.get(0)).map_err(corrupt)?;
@@ -87,7 +87,7 @@ fn table(
     .and_then(|mut columns| columns.query_map([name], column)?.collect())
     .map_err(corrupt)?;
     let width = columns.len();
-    let connection = format!("__import__('sqlite3').connect({})", literal(source.name));
+    let connection = format!("__import__('sqlite3').connect({})", literal(input.name));
     let load = format!("pd.read_sql({}, {connection})", literal(&query));
     let mut statement = database.prepare(&query).map_err(corrupt)?;
     let cells = |row: &Row| (0..width).map(|column| row.get_ref(column).map(cell)).collect();

@@ -2,15 +2,15 @@
 
 use sleuth_agent::Problem;
 
-use super::{Format, Match};
-use crate::source::Source;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::{Document, markdown};
 
 pub(super) const FORMAT: Format = Format {
     name: "text",
     labels: LABELS,
     is_text: true,
-    recognise: |source| Match::likely_if(source.is_text()),
+    recognise: |input| Match::likely_if(input.is_text()),
     read,
 };
 
@@ -21,9 +21,9 @@ const LABELS: &[&str] = &[
     "css", "toml", "ini", "tex", "diff",
 ];
 
-pub(super) fn read(source: &Source) -> Result<Document, Problem> {
-    let text = source.text()?.replace("\r\n", "\n").replace('\r', "\n");
-    let extension = source.extension();
+pub(super) fn read(input: &InputFile) -> Result<Document, Problem> {
+    let text = input.text()?.replace("\r\n", "\n").replace('\r', "\n");
+    let extension = input.extension();
     let is_code = LABELS.iter().skip(2).any(|code| *code == extension);
     Ok(Document::new(if is_code { markdown::fence(&extension, &text) } else { text }))
 }

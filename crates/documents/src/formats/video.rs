@@ -2,9 +2,9 @@
 
 use sleuth_agent::Problem;
 
-use super::{Format, Match, audio};
-use crate::source::Source;
-use crate::{Document, MediaFile, MediaKind, program};
+use crate::format::{Format, Match};
+use crate::input::InputFile;
+use crate::{Document, MediaFile, MediaKind, program, sound};
 
 const MAX_FRAMES: u32 = 8;
 /// Between frames, where a recording does not state its length.
@@ -16,24 +16,24 @@ pub(super) const FORMAT: Format = Format {
     name: "video",
     labels: &["mp4", "mov", "mkv", "webm", "avi", "flv", "mpg", "mpeg", "wmv", "ts"],
     is_text: false,
-    recognise: |source| {
-        Match::sure_if(source.proven_type().is_some_and(|t| t.starts_with("video/")))
+    recognise: |input| {
+        Match::sure_if(input.detected_type().is_some_and(|t| t.starts_with("video/")))
     },
     read,
 };
 
-fn read(source: &Source) -> Result<Document, Problem> {
+fn read(input: &InputFile) -> Result<Document, Problem> {
     let mut document = Document::new(String::new());
-    match audio::sound_track(source) {
+    match sound::save_track(input) {
         Ok(track) => {
             document.markdown += &format!("- Sound track: {}\n", track.file);
             document.media.push(track);
         }
         Err(problem) => document.markdown += &format!("- No sound track: {}\n", problem.message),
     }
-    if let Err(problem) = add_frames(source, &mut document) {
+    if let Err(problem) = add_frames(input, &mut document) {
         if document.media.is_empty() {
-            let message = format!("cannot read the video {}: {}", source.name, problem.message);
+            let message = format!("cannot read the video {}: {}", input.name, problem.message);
             return Err(Problem { message, ..problem });
         }
         document.markdown += &format!("- Frames not taken: {}\n", problem.message);
@@ -41,8 +41,8 @@ fn read(source: &Source) -> Result<Document, Problem> {
     Ok(document)
 }
 
-fn add_frames(source: &Source, document: &mut Document) -> Result<(), Problem> {
-    let first = program::ffmpeg(source, 0.0, ONE_FRAME)?;
+fn add_frames(input: &InputFile, document: &mut Document) -> Result<(), Problem> {
+    let first = program::ffmpeg(input, 0.0, ONE_FRAME)?;
     let length = stated_seconds(&first.log);
     let title = length.map_or("Video\n".to_owned(), |length| format!("Video, {length:.1} s\n"));
     document.markdown.insert_str(0, &title);
@@ -52,12 +52,12 @@ fn add_frames(source: &Source, document: &mut Document) -> Result<(), Problem> {
     for frame in 0..frames {
         let seconds = step * f64::from(frame);
         if frame > 0 {
-            jpeg = program::ffmpeg(source, seconds, ONE_FRAME)?.data;
+            jpeg = program::ffmpeg(input, seconds, ONE_FRAME)?.data;
         }
         if jpeg.is_empty() {
             break;
         }
-        let file = source.save_part(&format!("frame-{}.jpg", frame + 1), &jpeg)?;
+        let file = input.save_part(&format!("frame-{}.jpg", frame + 1), &jpeg)?;
         document.markdown += &format!("- Frame at {seconds:.1} s: {file}\n");
         document.media.push(MediaFile::new(&file, "image/jpeg", MediaKind::Image));
     }

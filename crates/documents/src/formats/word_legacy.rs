@@ -1,12 +1,11 @@
 //! The other word processor and slide formats, through anydoc: doc, ppt, odt, odp and RTF.
 
 use anydoc::{ConvertError, Format as Kind};
-use memchr::memmem;
 use sleuth_agent::Problem;
 
-use super::{Format, Match};
+use crate::format::{Format, Match};
 use crate::html::attachments::{Attachments, extension};
-use crate::source::Source;
+use crate::input::InputFile;
 use crate::{Document, office};
 
 pub(super) const FORMAT: Format = Format {
@@ -20,13 +19,13 @@ pub(super) const FORMAT: Format = Format {
 /// How old Office files start, and new ones that have a password.
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
 
-fn recognise(source: &Source) -> Match {
-    let is_candidate = source.head.starts_with(COMPOUND_FILE)
-        || source.head.starts_with(b"{\\rtf")
-        || source.has_member("content.xml");
+fn recognise(input: &InputFile) -> Match {
+    let is_candidate = input.head.starts_with(COMPOUND_FILE)
+        || input.head.starts_with(b"{\\rtf")
+        || input.has_member("content.xml");
     let is_ours =
         |bytes: Vec<u8>| Kind::from_bytes(&bytes).and_then(describe).is_some() || is_locked(&bytes);
-    Match::sure_if(is_candidate && source.bytes().is_ok_and(is_ours))
+    Match::sure_if(is_candidate && input.bytes().is_ok_and(is_ours))
 }
 
 /// A format's name, and what anydoc is known to get wrong in it.
@@ -43,25 +42,25 @@ fn describe(kind: Kind) -> Option<(&'static str, &'static str)> {
 
 fn is_locked(bytes: &[u8]) -> bool {
     let stream: Vec<_> = "EncryptedPackage".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    bytes.starts_with(COMPOUND_FILE) && memmem::find(bytes, &stream).is_some()
+    bytes.starts_with(COMPOUND_FILE) && bytes.windows(stream.len()).any(|part| part == stream)
 }
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let bytes = source.bytes()?;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let bytes = input.bytes()?;
     let kind = match Kind::from_bytes(&bytes) {
-        None if is_locked(&bytes) => return Err(source.encrypted()),
-        kind => kind.or_else(|| Kind::from_extension(&source.extension())),
+        None if is_locked(&bytes) => return Err(input.encrypted()),
+        kind => kind.or_else(|| Kind::from_extension(&input.extension())),
     };
     let (format, gaps) = (kind.and_then(describe))
-        .ok_or_else(|| source.corrupt("document", "it holds another kind of file"))?;
+        .ok_or_else(|| input.corrupt("document", "it holds another kind of file"))?;
     let explain = |error| match error {
-        ConvertError::Encrypted => source.encrypted(),
-        error => source.corrupt(&format!("{format} file"), error),
+        ConvertError::Encrypted => input.encrypted(),
+        error => input.corrupt(&format!("{format} file"), error),
     };
     let text = anydoc::to_markdown_bytes(&bytes, kind).map_err(explain)?;
     // Its Markdown leaves pictures out, and it cannot render a document that it has handed over.
     let assets = anydoc::to_document(&bytes, kind).map_err(explain)?.assets;
-    let mut attachments = Attachments::new(&source.context.folder);
+    let mut attachments = Attachments::new(&input.context.folder);
     let files = assets.iter().map(|asset| {
         let file =
             attachments.save(&format!("embedded.{}", extension(&asset.media_type)), &asset.bytes);
@@ -70,5 +69,5 @@ fn read(source: &Source) -> Result<Document, Problem> {
     let caveat = format!("[limits of reading {format}: {gaps}]");
     let markdown =
         office::join([text.trim_end().to_owned()].into_iter().chain(files).chain([caveat]));
-    Ok(Document { format: format.to_owned(), ..office::present(source, attachments, markdown) })
+    Ok(Document { format: format.to_owned(), ..office::present(input, attachments, markdown) })
 }

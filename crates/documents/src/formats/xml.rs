@@ -3,25 +3,25 @@
 use roxmltree::{Node, ParsingOptions};
 use sleuth_agent::Problem;
 
-use super::{Format, Match};
 use crate::Document;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::outline::{self, Outline};
-use crate::source::Source;
 
 pub(super) const FORMAT: Format = Format {
     name: "xml",
     labels: &["xml", "svg", "rss", "atom", "kml", "gpx", "application/xml", "text/xml"],
     is_text: true,
-    recognise: |source| {
-        let start = source.head_text.trim_start();
+    recognise: |input| {
+        let start = input.head_text.trim_start();
         Match::sure_if(start.starts_with("<?xml") && !start.contains("<html"))
     },
     read,
 };
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let text = source.text()?;
-    Ok(outline::present(source, ("xml", &text), "", || {
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let text = input.text()?;
+    Ok(outline::present(input, ("xml", &text), "", || {
         let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
         let tree = roxmltree::Document::parse_with_options(text.trim_start(), options)
             .map_err(|error| error.to_string())?;

@@ -1,21 +1,12 @@
 //! Elements that point elsewhere: links, pictures, players and frames.
 
-use std::collections::HashSet;
-
 use dom_query::NodeRef;
 use url::Url;
 
 use super::dom::attribute;
 use super::flow::{self, Flow, Gap};
-use super::render::{Context, Detail, Renderer};
-use crate::{Link, LinkKind};
-
-/// The page's links in order, each once.
-#[derive(Default)]
-pub(super) struct Links {
-    pub list: Vec<Link>,
-    seen: HashSet<(Url, LinkKind)>,
-}
+use super::render::{Detail, Inherited, Renderer};
+use crate::LinkKind;
 
 fn has_scheme(address: &str, scheme: &str) -> bool {
     address.split_once(':').is_some_and(|(found, _)| found.eq_ignore_ascii_case(scheme))
@@ -30,9 +21,7 @@ impl Renderer<'_, '_> {
         let Ok(url) = Url::options().base_url(self.base.as_ref()).parse(written) else {
             return written.to_owned();
         };
-        if matches!(url.scheme(), "http" | "https") && self.links.seen.insert((url.clone(), kind)) {
-            self.links.list.push(Link { url: url.clone(), text: text.to_owned(), kind });
-        }
+        self.links.add(&url, kind, text);
         // An address that was absolute keeps its spelling, since a task may ask for it.
         if written.contains("://") && Url::parse(written).is_ok() {
             written.into()
@@ -41,10 +30,10 @@ impl Renderer<'_, '_> {
         }
     }
 
-    pub(super) fn anchor(&mut self, node: NodeRef, context: Context, out: &mut Flow) {
+    pub(super) fn anchor(&mut self, node: NodeRef, context: Inherited, out: &mut Flow) {
         let href = attribute(node, "href").filter(|to| to != "#" && !has_scheme(to, "javascript"));
         let Some(href) = href else { return self.children(node, context, out) };
-        let mut shown = self.inner(node, Context { plain: true, ..context });
+        let mut shown = self.inner(node, Inherited { plain: true, ..context });
         let text = match shown.line() {
             text if !text.is_empty() => text,
             _ => (["aria-label", "title", "alt"].iter().find_map(|name| attribute(node, name)))
@@ -83,7 +72,7 @@ impl Renderer<'_, '_> {
         out.append(shown);
     }
 
-    pub(super) fn image(&mut self, node: NodeRef, context: Context, out: &mut Flow) {
+    pub(super) fn image(&mut self, node: NodeRef, context: Inherited, out: &mut Flow) {
         let mut alt = Flow::default();
         alt.words(&node.attr("alt").unwrap_or_default());
         if self.detail == Detail::Article {
@@ -104,7 +93,7 @@ impl Renderer<'_, '_> {
         }
     }
 
-    pub(super) fn embed(&mut self, node: NodeRef, name: &str, context: Context, out: &mut Flow) {
+    pub(super) fn embed(&mut self, node: NodeRef, name: &str, context: Inherited, out: &mut Flow) {
         if self.detail == Detail::Article {
             return;
         }
@@ -131,7 +120,7 @@ impl Renderer<'_, '_> {
     }
 
     /// A frame whose content the browser has put in place.
-    pub(super) fn frame(&mut self, node: NodeRef, context: Context, out: &mut Flow) {
+    pub(super) fn frame(&mut self, node: NodeRef, context: Inherited, out: &mut Flow) {
         let url = attribute(node, "data-sleuth-frame").and_then(|url| Url::parse(&url).ok());
         let url = url.filter(|url| !url.cannot_be_a_base());
         let label = match &url {

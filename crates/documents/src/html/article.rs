@@ -20,7 +20,7 @@ const PROSE_LETTERS: usize = 100;
 const REFERENCE_HEADINGS: usize = 4;
 
 /// Text between two line breaks.
-struct Passage<'a> {
+struct TextBlock<'a> {
     /// The block that it lies in.
     block: NodeRef<'a>,
     texts: Vec<NodeRef<'a>>,
@@ -39,7 +39,7 @@ pub(super) fn isolate<'a>(page: NodeRef<'a>, url: Option<&Url>) -> Option<NodeRe
         return None;
     }
     mark_chosen(&mut passages, &chosen_text(page, url)?);
-    let is_prose = |passage: &Passage| passage.letters.len() - passage.linked >= PROSE_LETTERS;
+    let is_prose = |passage: &TextBlock| passage.letters.len() - passage.linked >= PROSE_LETTERS;
     passages.iter().find(|passage| passage.kept && is_prose(passage))?;
 
     keep_tables_and_code(&mut passages, page);
@@ -89,8 +89,8 @@ fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
-fn split<'a>(node: NodeRef<'a>, block: NodeRef<'a>, passages: &mut Vec<Passage<'a>>) {
-    let start = |block| Passage {
+fn split<'a>(node: NodeRef<'a>, block: NodeRef<'a>, passages: &mut Vec<TextBlock<'a>>) {
+    let start = |block| TextBlock {
         block,
         texts: Vec::new(),
         letters: String::new(),
@@ -117,7 +117,7 @@ fn split<'a>(node: NodeRef<'a>, block: NodeRef<'a>, passages: &mut Vec<Passage<'
     }
 }
 
-fn mark_chosen(passages: &mut [Passage], chosen: &str) {
+fn mark_chosen(passages: &mut [TextBlock], chosen: &str) {
     let lines: HashSet<_> = chosen.lines().map(letters).collect();
     let chosen = letters(chosen);
     let pieces: HashSet<_> = chosen.as_bytes().windows(PIECE).collect();
@@ -142,7 +142,7 @@ fn mark_chosen(passages: &mut [Passage], chosen: &str) {
 }
 
 /// A data table or a code block is never given in part.
-fn keep_tables_and_code(passages: &mut [Passage], page: NodeRef) {
+fn keep_tables_and_code(passages: &mut [TextBlock], page: NodeRef) {
     let mut whole = HashSet::new();
     for node in page.descendants_it() {
         if !whole.contains(&node.id) && is_table_or_code(node) {
@@ -162,7 +162,7 @@ fn is_list(node: &NodeRef) -> bool {
 }
 
 /// The innermost element with nearly all of the kept text, and the tables that belong with it.
-fn holder<'a>(passages: &[Passage], page: NodeRef<'a>) -> Option<NodeRef<'a>> {
+fn holder<'a>(passages: &[TextBlock], page: NodeRef<'a>) -> Option<NodeRef<'a>> {
     let mut weights: HashMap<NodeId, usize> = HashMap::new();
     for passage in passages.iter().filter(|passage| passage.kept) {
         for node in outwards(passage.block) {
@@ -183,10 +183,10 @@ fn holder<'a>(passages: &[Passage], page: NodeRef<'a>) -> Option<NodeRef<'a>> {
 }
 
 /// Trafilatura drops list items that are mostly links, which leaves a list wrong, not just short.
-fn keep_lists_and_headings(passages: &mut [Passage]) {
-    let is_heading = |passage: &Passage| dom::is_heading(&dom::name(passage.block));
+fn keep_lists_and_headings(passages: &mut [TextBlock]) {
+    let is_heading = |passage: &TextBlock| dom::is_heading(&dom::name(passage.block));
     let list =
-        |passage: &Passage| outwards(passage.block).take(4).find(is_list).map(|list| list.id);
+        |passage: &TextBlock| outwards(passage.block).take(4).find(is_list).map(|list| list.id);
     let kept = || passages.iter().filter(|passage| passage.kept);
     let begun: HashSet<_> = kept().filter_map(list).collect();
     let is_reference = kept().filter(|passage| is_heading(passage)).count() >= REFERENCE_HEADINGS;

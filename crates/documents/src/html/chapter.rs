@@ -8,7 +8,7 @@ pub(crate) struct Chapter(dom_query::Document);
 
 impl Chapter {
     pub(crate) fn parse(xhtml: &str) -> Self {
-        Self(dom::parse(&super::close_empty_tags(xhtml)))
+        Self(dom::parse(&dom::close_empty_tags(xhtml)))
     }
 
     /// Gives each picture or clip that lies in the book the name that `rename` has for its path.

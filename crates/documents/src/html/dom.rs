@@ -183,3 +183,16 @@ fn neighbour<'a>(
     }
     None
 }
+
+/// XHTML as HTML, where `<script/>` or `<title/>` would swallow the rest of the page.
+pub(crate) fn close_empty_tags(xhtml: &str) -> String {
+    let close = |piece: &str| {
+        let (tag, text) = piece.split_once('>')?;
+        let tag = tag.strip_suffix('/')?;
+        // HTML takes `</br>` for a second break, and ignores the end of other void elements.
+        let name = tag.split_whitespace().next().filter(|name| *name != "br")?;
+        Some(format!("{tag}></{name}>{text}"))
+    };
+    let pieces = xhtml.split('<').map(|piece| close(piece).unwrap_or_else(|| piece.to_owned()));
+    pieces.collect::<Vec<_>>().join("<")
+}

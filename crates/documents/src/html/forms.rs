@@ -5,7 +5,7 @@ use dom_query::NodeRef;
 use super::asides::pair;
 use super::dom::attribute;
 use super::flow::{self, Flow, Gap};
-use super::render::{Context, Detail, Renderer};
+use super::render::{Detail, Inherited, Renderer};
 use crate::LinkKind;
 
 const VALUED: [&str; 9] =
@@ -13,7 +13,7 @@ const VALUED: [&str; 9] =
 const FLAGS: [&str; 4] = ["checked", "multiple", "required", "disabled"];
 
 impl Renderer<'_, '_> {
-    pub(super) fn form(&mut self, node: NodeRef, context: Context, out: &mut Flow) {
+    pub(super) fn form(&mut self, node: NodeRef, context: Inherited, out: &mut Flow) {
         // Some sites wrap the whole page in a form.
         if self.detail == Detail::Article {
             return self.children(node, context, out);
@@ -26,7 +26,7 @@ impl Renderer<'_, '_> {
         out.apart(Gap::Paragraph, &flow::labelled(&label.join(" "), &fields.text));
     }
 
-    pub(super) fn field(&mut self, node: NodeRef, name: &str, context: Context, out: &mut Flow) {
+    pub(super) fn field(&mut self, node: NodeRef, name: &str, context: Inherited, out: &mut Flow) {
         if self.detail == Detail::Article {
             return;
         }
@@ -38,7 +38,7 @@ impl Renderer<'_, '_> {
         label.extend(FLAGS.iter().filter(|flag| node.has_attr(flag)).map(|&flag| flag.to_owned()));
         let content = match name {
             "textarea" => node.text().into(),
-            "button" => self.inner(node, Context { plain: true, ..context }).line(),
+            "button" => self.inner(node, Inherited { plain: true, ..context }).line(),
             _ => options(node),
         };
         let gap = if content.contains('\n') { Gap::Line } else { Gap::Space };

@@ -9,6 +9,8 @@ mod dom;
 pub(crate) mod flow;
 mod forms;
 pub(crate) mod grid;
+mod links;
+mod metadata;
 mod render;
 mod tables;
 
@@ -17,6 +19,7 @@ use url::Url;
 
 use self::attachments::Attachments;
 pub(crate) use self::chapter::Chapter;
+pub(crate) use self::dom::close_empty_tags;
 use self::render::{Detail, Renderer};
 use crate::Document;
 
@@ -41,17 +44,4 @@ pub(crate) fn article(html: &str, url: Option<&Url>, folder: &Folder) -> Documen
     let mut renderer = Renderer::new(Detail::Article, base, &mut attachments);
     let markdown = renderer.markdown(article);
     Document { links: renderer.links.list, complete: false, ..attachments.into_document(markdown) }
-}
-
-/// XHTML as HTML, where `<script/>` or `<title/>` would swallow the rest of the page.
-pub(crate) fn close_empty_tags(xhtml: &str) -> String {
-    let close = |piece: &str| {
-        let (tag, text) = piece.split_once('>')?;
-        let tag = tag.strip_suffix('/')?;
-        // HTML takes `</br>` for a second break, and ignores the end of other void elements.
-        let name = tag.split_whitespace().next().filter(|name| *name != "br")?;
-        Some(format!("{tag}></{name}>{text}"))
-    };
-    let pieces = xhtml.split('<').map(|piece| close(piece).unwrap_or_else(|| piece.to_owned()));
-    pieces.collect::<Vec<_>>().join("<")
 }

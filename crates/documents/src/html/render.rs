@@ -3,11 +3,11 @@
 use dom_query::{NodeData, NodeRef};
 use url::Url;
 
-use super::addresses::Links;
 use super::asides::Asides;
 use super::attachments::Attachments;
 use super::dom::{self, attribute};
 use super::flow::{self, Flow, Gap};
+use super::links::Links;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Detail {
@@ -21,7 +21,7 @@ pub(super) enum Detail {
 
 /// What an element inherits from those around it.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Context {
+pub(super) struct Inherited {
     /// White space is kept, and nothing is added to the text.
     pub exact: bool,
     pub in_cell: bool,
@@ -50,7 +50,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
 
     pub(super) fn markdown(&mut self, root: NodeRef) -> String {
         let mut out = Flow::default();
-        self.node(root, Context::default(), &mut out);
+        self.node(root, Inherited::default(), &mut out);
         self.asides.write_since(0, &mut out);
         if let Some(note) = self.asides.left_out() {
             out.apart(Gap::Paragraph, &note);
@@ -58,13 +58,13 @@ impl<'a, 'f> Renderer<'a, 'f> {
         self.attachments.replace_data_uris(&out.text)
     }
 
-    pub(super) fn inner(&mut self, node: NodeRef, context: Context) -> Flow {
+    pub(super) fn inner(&mut self, node: NodeRef, context: Inherited) -> Flow {
         let mut out = Flow::default();
         self.children(node, context, &mut out);
         out
     }
 
-    pub(super) fn children(&mut self, node: NodeRef, context: Context, out: &mut Flow) {
+    pub(super) fn children(&mut self, node: NodeRef, context: Inherited, out: &mut Flow) {
         let first_aside = self.asides.pending();
         for child in node.children() {
             if !context.exact && dom::is_block(&dom::name(child)) {
@@ -76,7 +76,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
         }
     }
 
-    pub(super) fn node(&mut self, node: NodeRef, context: Context, out: &mut Flow) {
+    pub(super) fn node(&mut self, node: NodeRef, context: Inherited, out: &mut Flow) {
         if node.is_element() {
             return self.element(node, context, out);
         }
@@ -91,7 +91,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
         self.children(node, context, out);
     }
 
-    fn element(&mut self, node: NodeRef, mut context: Context, out: &mut Flow) {
+    fn element(&mut self, node: NodeRef, mut context: Inherited, out: &mut Flow) {
         let name = dom::name(node);
         // These are never on show, so to call them hidden would say nothing.
         let unseen = matches!(&*name, "head" | "script" | "style" | "meta" | "title" | "input");
@@ -111,7 +111,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
         let mut own = Flow::default();
         let is_code = matches!(&*name, "pre" | "code");
         if dom::keeps_white_space(node) && !is_code {
-            self.content(node, &name, Context { exact: true, ..context }, &mut own);
+            self.content(node, &name, Inherited { exact: true, ..context }, &mut own);
         } else {
             self.content(node, &name, context, &mut own);
         }
@@ -129,7 +129,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
         }
     }
 
-    fn content(&mut self, node: NodeRef, name: &str, context: Context, out: &mut Flow) {
+    fn content(&mut self, node: NodeRef, name: &str, context: Inherited, out: &mut Flow) {
         match name {
             "style" | "base" | "link" | "rp" | "annotation" | "annotation-xml" => {}
             "br" if context.exact => out.exact("\n"),
@@ -151,7 +151,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
             "div" if node.has_attr("data-sleuth-frame") => self.frame(node, context, out),
             "table" => self.table(node, context, out),
             "pre" | "xmp" | "listing" | "plaintext" if !context.exact => {
-                let code = self.inner(node, Context { exact: true, ..context });
+                let code = self.inner(node, Inherited { exact: true, ..context });
                 if !code.text.trim().is_empty() {
                     let text =
                         if context.in_cell { code.text } else { flow::fenced("", &code.text) };
@@ -164,7 +164,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
         }
     }
 
-    fn block(&mut self, node: NodeRef, name: &str, context: Context, out: &mut Flow) {
+    fn block(&mut self, node: NodeRef, name: &str, context: Inherited, out: &mut Flow) {
         let tight = context.exact || context.in_item || context.in_cell;
         let gap = match name {
             "td" | "th" => Gap::Space,
@@ -181,7 +181,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
             }
             _ if dom::is_heading(name) && !context.in_cell => {
                 let level = name.trim_start_matches('h').parse().unwrap_or(1);
-                let heading = self.inner(node, Context { plain: true, ..context });
+                let heading = self.inner(node, Inherited { plain: true, ..context });
                 out.append(heading.map(|text| format!("{} {text}", "#".repeat(level))));
             }
             _ => self.children(node, context, out),
@@ -189,14 +189,14 @@ impl<'a, 'f> Renderer<'a, 'f> {
         out.gap(gap);
     }
 
-    fn list(&mut self, list: NodeRef, context: Context, out: &mut Flow) {
+    fn list(&mut self, list: NodeRef, context: Inherited, out: &mut Flow) {
         let integer = |node, name| attribute(node, name).and_then(|n| n.parse::<i64>().ok());
         let items = list.children_it(false).filter(|child| child.has_name("li")).count();
         let (first, step) = if list.has_attr("reversed") { (items as i64, -1) } else { (1, 1) };
         let mut number = integer(list, "start").unwrap_or(first);
         for child in list.children() {
             let mut item = Flow::default();
-            self.node(child, Context { in_item: true, ..context }, &mut item);
+            self.node(child, Inherited { in_item: true, ..context }, &mut item);
             let mut marker = "  ".to_owned();
             if child.has_name("li") {
                 number = integer(child, "value").unwrap_or(number);
@@ -211,13 +211,13 @@ impl<'a, 'f> Renderer<'a, 'f> {
         }
     }
 
-    fn inline(&mut self, node: NodeRef, name: &str, context: Context, out: &mut Flow) {
+    fn inline(&mut self, node: NodeRef, name: &str, context: Inherited, out: &mut Flow) {
         if context.exact {
             return self.children(node, context, out);
         }
         let marked = match name {
             "code" | "kbd" | "samp" | "tt" => {
-                let code = self.inner(node, Context { exact: true, ..context });
+                let code = self.inner(node, Inherited { exact: true, ..context });
                 if code.text.trim().contains('\n') && !context.in_cell {
                     return out.apart(Gap::Paragraph, &flow::fenced("", &code.text));
                 }
@@ -227,7 +227,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
             "b" | "strong" if !context.plain && dom::stands_alone(node) => {
                 // Stars would be taken for part of an address.
                 let keep = |text: &str| text.contains(['/', '\n', '*']);
-                (self.inner(node, Context { plain: true, ..context }))
+                (self.inner(node, Inherited { plain: true, ..context }))
                     .map(|text| if keep(text) { text.to_owned() } else { format!("**{text}**") })
             }
             "s" | "del" | "strike" => self.inner(node, context).map(|text| format!("~~{text}~~")),
@@ -246,7 +246,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
 
     /// The page's title, unless a heading says the same.
     fn title(&mut self, node: NodeRef, out: &mut Flow) {
-        let title = self.inner(node, Context::default()).text;
+        let title = self.inner(node, Inherited::default()).text;
         if !node.parent().is_some_and(|parent| parent.has_name("head")) {
             return out.apart(Gap::Line, &title);
         }
@@ -257,8 +257,8 @@ impl<'a, 'f> Renderer<'a, 'f> {
         }
     }
 
-    fn drawing(&mut self, node: NodeRef, name: &str, context: Context, out: &mut Flow) {
-        let drawn = self.inner(node, Context { exact: name == "canvas", ..context }).text;
+    fn drawing(&mut self, node: NodeRef, name: &str, context: Inherited, out: &mut Flow) {
+        let drawn = self.inner(node, Inherited { exact: name == "canvas", ..context }).text;
         let drawn = if drawn.trim().is_empty() { "" } else { &drawn };
         // An SVG without text is mostly an icon.
         if name == "canvas" || !drawn.is_empty() {
@@ -267,7 +267,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
         }
     }
 
-    fn formula(&mut self, node: NodeRef, context: Context, out: &mut Flow) {
+    fn formula(&mut self, node: NodeRef, context: Inherited, out: &mut Flow) {
         let annotation = node.descendants_it().find(|node| {
             node.has_name("annotation") && node.attr("encoding").is_some_and(|e| e.ends_with("tex"))
         });
@@ -278,7 +278,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
     }
 
     /// MathML in linear form, so that a fraction's or a power's parts do not run together.
-    fn mathml(&mut self, node: NodeRef, context: Context) -> String {
+    fn mathml(&mut self, node: NodeRef, context: Inherited) -> String {
         if node.first_element_child().is_none() {
             let mut out = Flow::default();
             self.children(node, context, &mut out);

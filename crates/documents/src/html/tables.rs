@@ -5,7 +5,7 @@ use dom_query::NodeRef;
 use super::dom::{self, attribute};
 use super::flow::{self, Flow, Gap};
 use super::grid::{self, Cell};
-use super::render::{Context, Detail, Renderer};
+use super::render::{Detail, Inherited, Renderer};
 
 /// A cell with several paragraphs and more text than this is a column of the page.
 const MAX_CELL_BYTES: usize = 600;
@@ -40,7 +40,7 @@ pub(super) fn holds_data(table: NodeRef) -> bool {
 }
 
 impl Renderer<'_, '_> {
-    pub(super) fn table(&mut self, table: NodeRef, context: Context, out: &mut Flow) {
+    pub(super) fn table(&mut self, table: NodeRef, context: Inherited, out: &mut Flow) {
         if context.in_cell || !holds_data(table) {
             out.gap(Gap::Line);
             self.children(table, context, out);
@@ -70,16 +70,16 @@ impl Renderer<'_, '_> {
         out.apart(Gap::Paragraph, &grid::table(rows, has_header));
     }
 
-    fn row(&mut self, row: NodeRef, rows_left: usize, context: Context) -> Vec<Cell> {
+    fn row(&mut self, row: NodeRef, rows_left: usize, context: Inherited) -> Vec<Cell> {
         let hides = (dom::is_hidden(row) || row.parent().is_some_and(dom::is_hidden))
             && !context.hidden
             && self.detail != Detail::Article;
-        let context = Context { in_cell: true, hidden: context.hidden || hides, ..context };
+        let context = Inherited { in_cell: true, hidden: context.hidden || hides, ..context };
         let cells = cells(row);
         let last = cells.last().map(|cell| cell.id);
         let convert = |cell: NodeRef| {
             let mut content = Flow::default();
-            self.node(cell, Context { plain: cell.has_name("th"), ..context }, &mut content);
+            self.node(cell, Inherited { plain: cell.has_name("th"), ..context }, &mut content);
             if self.detail == Detail::Page && last == Some(cell.id) {
                 let first_aside = self.asides.pending();
                 self.asides.attributes(row, self.attachments);

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::civil::date;
 use roxmltree::Node;
 
 use super::xml;
@@ -78,8 +77,7 @@ fn values(list: Node) -> Points {
 fn number(stored: &str, format: &str) -> Option<String> {
     let number: f64 = stored.parse().ok()?;
     if format.contains("yy") || format.contains("mmm") {
-        let days = jiff::Span::new().try_days(number as i64).ok()?;
-        return Some(date(1899, 12, 30).checked_add(days).ok()?.to_string());
+        return ssfmt::format_default(number.trunc(), "yyyy-mm-dd").ok();
     }
     Some(number.to_string()).filter(|short| short.len() < stored.len())
 }

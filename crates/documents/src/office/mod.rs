@@ -13,14 +13,14 @@ use roxmltree::Node;
 use sleuth_agent::{Problem, text};
 
 use crate::html::attachments::Attachments;
+use crate::input::InputFile;
 use crate::package::Package;
-use crate::source::Source;
 use crate::{Document, markdown};
 
 const MAX_DEPTH: usize = 256;
 
 pub(crate) struct Parts<'a> {
-    source: &'a Source<'a>,
+    input: &'a InputFile<'a>,
     /// What the file is meant to be, for messages.
     what: &'static str,
     pub package: Package<'a>,
@@ -55,14 +55,14 @@ impl Relations {
 }
 
 impl<'a> Parts<'a> {
-    pub(crate) fn open(source: &'a Source<'a>, what: &'static str) -> Result<Self, Problem> {
-        let (package, saved) = (Package::open(source)?, HashMap::new());
-        let attachments = Attachments::new(&source.context.folder);
-        Ok(Self { source, what, package, attachments, saved })
+    pub(crate) fn open(input: &'a InputFile<'a>, what: &'static str) -> Result<Self, Problem> {
+        let (package, saved) = (Package::open(input)?, HashMap::new());
+        let attachments = Attachments::new(&input.context.folder);
+        Ok(Self { input, what, package, attachments, saved })
     }
 
     pub(crate) fn text(&mut self, name: &str) -> Result<String, Problem> {
-        let missing = || self.source.corrupt(self.what, format_args!("{name} is missing"));
+        let missing = || self.input.corrupt(self.what, format_args!("{name} is missing"));
         self.package.text(name)?.ok_or_else(missing)
     }
 
@@ -88,7 +88,7 @@ impl<'a> Parts<'a> {
 
     fn parse<'t>(&self, name: &str, text: &'t str) -> Result<roxmltree::Document<'t>, Problem> {
         let corrupt = |why: &dyn std::fmt::Display| {
-            self.source.corrupt(self.what, format_args!("{name}: {why}"))
+            self.input.corrupt(self.what, format_args!("{name}: {why}"))
         };
         let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
         let document = roxmltree::Document::parse_with_options(text.trim_start(), options)
@@ -164,11 +164,11 @@ pub(crate) fn join(blocks: impl IntoIterator<Item = String>) -> String {
 }
 
 /// The document, or for a preview of a long one, its two ends and the headings between them.
-pub(crate) fn present(source: &Source, attachments: Attachments, markdown: String) -> Document {
+pub(crate) fn present(input: &InputFile, attachments: Attachments, markdown: String) -> Document {
     if markdown.is_empty() {
         return Document::new("[no text or pictures]".to_owned());
     }
-    let Some(aim) = source.preview.filter(|_| !source.fits(markdown.len())) else {
+    let Some(aim) = input.preview.filter(|_| !input.fits(markdown.len())) else {
         return attachments.into_document(markdown);
     };
     let ends = markdown::shorten(&markdown, aim - aim / 5);

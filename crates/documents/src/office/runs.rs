@@ -3,7 +3,7 @@
 use crate::html::flow::raised;
 
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Look {
+pub(crate) struct TextStyle {
     pub bold: bool,
     pub italic: bool,
     pub struck: bool,
@@ -14,14 +14,14 @@ pub(crate) struct Look {
 }
 
 #[derive(Default)]
-pub(crate) struct Runs(Vec<(Look, String)>);
+pub(crate) struct Runs(Vec<(TextStyle, String)>);
 
 impl Runs {
-    pub(crate) fn push(&mut self, look: &Look, text: &str) {
+    pub(crate) fn push(&mut self, style: &TextStyle, text: &str) {
         match self.0.last_mut() {
-            Some((last, earlier)) if last == look => earlier.push_str(text),
+            Some((last, earlier)) if last == style => earlier.push_str(text),
             _ if text.is_empty() => {}
-            _ => self.0.push((look.clone(), text.to_owned())),
+            _ => self.0.push((style.clone(), text.to_owned())),
         }
     }
 
@@ -29,7 +29,7 @@ impl Runs {
     pub(crate) fn markdown(&self, emphasis: bool) -> String {
         let mut out = String::new();
         for group in self.0.chunk_by(|(a, _), (b, _)| (&a.label, &a.link) == (&b.label, &b.link)) {
-            let Some((Look { label, link, .. }, _)) = group.first() else { continue };
+            let Some((TextStyle { label, link, .. }, _)) = group.first() else { continue };
             let mut text = styled(group, emphasis && link.is_none());
             if let Some(link) = link.as_ref().filter(|link| **link != text.trim()) {
                 text = around(&text, |text| format!("[{text}]({link})"));
@@ -43,19 +43,19 @@ impl Runs {
     }
 }
 
-fn styled(runs: &[(Look, String)], emphasis: bool) -> String {
+fn styled(runs: &[(TextStyle, String)], emphasis: bool) -> String {
     let mut out = String::new();
-    for (index, (look, text)) in runs.iter().enumerate() {
+    for (index, (style, text)) in runs.iter().enumerate() {
         let next = runs.get(index + 1).map_or("", |(_, text)| text);
         let joins = |a: &str, b: &str| {
             a.ends_with(char::is_alphanumeric) && b.starts_with(char::is_alphanumeric)
         };
         let splits_word = joins(&out, text) || joins(text, next);
-        let stars = usize::from(look.bold) * 2 + usize::from(look.italic);
-        let stars = "*".repeat(if emphasis && !splits_word && !look.raised { stars } else { 0 });
-        let tildes = if look.struck { "~~" } else { "" };
+        let stars = usize::from(style.bold) * 2 + usize::from(style.italic);
+        let stars = "*".repeat(if emphasis && !splits_word && !style.raised { stars } else { 0 });
+        let tildes = if style.struck { "~~" } else { "" };
         out.push_str(&around(text, |text| {
-            let text = if look.raised { raised(text) } else { text.to_owned() };
+            let text = if style.raised { raised(text) } else { text.to_owned() };
             format!("{tildes}{stars}{text}{stars}{tildes}")
         }));
     }

@@ -11,15 +11,14 @@ use symphonia::core::formats::{FormatReader, Track, TrackType};
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::packet::Packet;
 
-use self::resample::Resampler;
-use crate::source::Source;
-use crate::{limits, package, program};
+use self::resample::{RATE, Resampler};
+use crate::input::InputFile;
+use crate::{MediaFile, MediaKind, limits, package, program};
 
-pub(crate) const RATE: u32 = 16_000;
 const OPUS_RATE: u32 = 48_000;
 
 /// A file's sound track, ready to be decoded.
-struct Stream {
+struct SoundTrack {
     container: Box<dyn FormatReader>,
     track: Track,
 }
@@ -30,12 +29,12 @@ enum Decoder {
 }
 
 /// The sound of an audio or video file. ffmpeg is asked only for what cannot be decoded here.
-pub(crate) fn samples(source: &Source) -> Result<Vec<f32>, Problem> {
-    let built_in = crate::job::guarded(source.name, || Stream::open(source)?.decode(source));
+pub(crate) fn samples(input: &InputFile) -> Result<Vec<f32>, Problem> {
+    let built_in = crate::panics::catch(input.name, || SoundTrack::open(input)?.decode(input));
     built_in.or_else(|problem| {
         let rate = RATE.to_string();
         let arguments = ["-vn", "-ac", "1", "-rematrix_maxval", "1", "-ar", &rate, "-f", "f32le"];
-        let output = program::ffmpeg(source, 0.0, &arguments);
+        let output = program::ffmpeg(input, 0.0, &arguments);
         match output.and_then(|output| output.or_problem("ffmpeg")) {
             Ok(bytes) if !bytes.is_empty() => Ok(from_bytes(&bytes)),
             Err(Problem { hint: Some(hint), .. }) => Err(problem.hint(format!("{hint} and retry"))),
@@ -45,21 +44,27 @@ pub(crate) fn samples(source: &Source) -> Result<Vec<f32>, Problem> {
 }
 
 /// How long the sound lasts: as its file says, or else by decoding it.
-pub(crate) fn seconds(source: &Source) -> Result<f64, Problem> {
+pub(crate) fn seconds(input: &InputFile) -> Result<f64, Problem> {
     let stated =
-        crate::job::guarded(source.name, || Stream::open(source)).ok().and_then(|stream| {
+        crate::panics::catch(input.name, || SoundTrack::open(input)).ok().and_then(|stream| {
             let rate = stream.parameters()?.sample_rate.filter(|rate| *rate > 0)?;
             Some(stream.track.num_frames.filter(|frames| *frames > 0)? as f64 / f64::from(rate))
         });
-    stated.map_or_else(|| Ok(samples(source)?.len() as f64 / f64::from(RATE)), Ok)
+    stated.map_or_else(|| Ok(samples(input)?.len() as f64 / f64::from(RATE)), Ok)
 }
 
 pub(crate) fn from_bytes(bytes: &[u8]) -> Vec<f32> {
     bytes.as_chunks().0.iter().map(|sample| f32::from_le_bytes(*sample)).collect()
 }
 
+/// Saves the file's sound in a form that every service takes.
+pub(crate) fn save_track(input: &InputFile) -> Result<MediaFile, Problem> {
+    let file = input.save_part("sound.wav", &wav(&samples(input)?))?;
+    Ok(MediaFile::new(&file, "audio/wav", MediaKind::Audio))
+}
+
 /// `samples` as a 16-bit WAV file.
-pub(crate) fn wav(samples: &[f32]) -> Vec<u8> {
+fn wav(samples: &[f32]) -> Vec<u8> {
     let size = u32::try_from(samples.len() * 2).unwrap_or(u32::MAX);
     let (pcm_mono, two_bytes_16_bits) = (0x0001_0001, 0x0010_0002);
     let mut wav = [&b"RIFF"[..], &size.saturating_add(36).to_le_bytes(), b"WAVEfmt "].concat();
@@ -69,14 +74,14 @@ pub(crate) fn wav(samples: &[f32]) -> Vec<u8> {
     wav
 }
 
-impl Stream {
-    fn open(source: &Source) -> Result<Self, Problem> {
-        let file = MediaSourceStream::new(Box::new(source.open()?), Default::default());
+impl SoundTrack {
+    fn open(input: &InputFile) -> Result<Self, Problem> {
+        let file = MediaSourceStream::new(Box::new(input.open()?), Default::default());
         let container = symphonia::default::get_probe()
             .probe(&Hint::new(), file, Default::default(), Default::default())
-            .map_err(|error| source.corrupt("audio file", error))?;
+            .map_err(|error| input.corrupt("audio file", error))?;
         let track = container.default_track(TrackType::Audio).cloned();
-        let track = track.ok_or_else(|| Problem::new(format!("{} has no sound", source.name)))?;
+        let track = track.ok_or_else(|| Problem::new(format!("{} has no sound", input.name)))?;
         Ok(Self { container, track })
     }
 
@@ -84,10 +89,10 @@ impl Stream {
         self.track.codec_params.as_ref()?.audio()
     }
 
-    fn decode(mut self, source: &Source) -> Result<Vec<f32>, Problem> {
-        let unknown = || Problem::new(format!("{} has a sound codec with no decoder", source.name));
+    fn decode(mut self, input: &InputFile) -> Result<Vec<f32>, Problem> {
+        let unknown = || Problem::new(format!("{} has a sound codec with no decoder", input.name));
         let mut decoder = self.parameters().and_then(Decoder::new).ok_or_else(unknown)?;
-        let most = limits::bytes(source.context.limits.unpacked_mb) / size_of::<f32>() as u64;
+        let most = limits::bytes(input.context.limits.unpacked_mb) / size_of::<f32>() as u64;
         let (mut samples, mut frames, mut resampler) = (Vec::new(), Vec::new(), None::<Resampler>);
         // A recording that was cut off gives what it has, and a bad packet is passed over.
         while let Ok(Some(packet)) = self.container.next_packet() {
@@ -100,10 +105,10 @@ impl Stream {
             let mono = frames.chunks(channels).map(|all| all.iter().sum::<f32>() / channels as f32);
             resampler.get_or_insert_with(|| Resampler::new(rate)).push(mono, &mut samples);
             if samples.len() as u64 > most {
-                return Err(package::too_large(source));
+                return Err(package::too_large(input));
             }
         }
-        let resampler = resampler.ok_or_else(|| source.corrupt("audio file", "it has no sound"))?;
+        let resampler = resampler.ok_or_else(|| input.corrupt("audio file", "it has no sound"))?;
         resampler.finish(&mut samples);
         Ok(samples)
     }

@@ -2,7 +2,8 @@
 
 use std::f64::consts::PI;
 
-use super::RATE;
+/// The rate that every stream is changed to.
+pub(super) const RATE: u32 = 16_000;
 
 /// Zero crossings of the filter on each side.
 const LOBES: f64 = 16.0;

@@ -8,7 +8,7 @@ pub(super) const PANDAS_MISSING: &[&str] = &[
 const PLACEHOLDERS: &[&str] = &["-", "--", "–", "—", "?", ".", "..", "na", "n.a.", "N.A.", "none"];
 
 #[derive(Clone, Copy)]
-pub(super) enum Shape {
+pub(super) enum CellType {
     Blank,
     /// A mark for a missing value, though in a column of text it may be a word.
     Missing(&'static str),
@@ -47,43 +47,43 @@ pub(super) enum Pattern {
 
 /// Whether the cell is a value that would be an odd name for a column.
 pub(crate) fn is_typed(cell: &str) -> bool {
-    !matches!(shape(cell.trim()), Shape::Blank | Shape::Missing(_) | Shape::Text)
+    !matches!(shape(cell.trim()), CellType::Blank | CellType::Missing(_) | CellType::Text)
 }
 
-pub(super) fn shape(cell: &str) -> Shape {
-    let Some(first) = cell.bytes().next() else { return Shape::Blank };
+pub(super) fn shape(cell: &str) -> CellType {
+    let Some(first) = cell.bytes().next() else { return CellType::Blank };
     if first.is_ascii_digit() || matches!(first, b'-' | b'+' | b'.') {
-        if let Some(shape) = numeric(cell).or_else(|| date(cell).map(Shape::Date)) {
+        if let Some(shape) = numeric(cell).or_else(|| date(cell).map(CellType::Date)) {
             return shape;
         }
     } else if first.is_ascii_alphabetic() && !matches!(first | 0x20, b'n' | b't' | b'f') {
-        return Shape::Text;
+        return CellType::Text;
     }
     if matches!(cell, "true" | "True" | "TRUE" | "false" | "False" | "FALSE") {
-        return Shape::Boolean;
+        return CellType::Boolean;
     }
     let mut marks = PANDAS_MISSING.iter().chain(PLACEHOLDERS);
     match (cell.len() <= 4).then(|| marks.find(|mark| **mark == cell)).flatten() {
-        Some(mark) => Shape::Missing(mark),
-        None if !first.is_ascii_alphabetic() && is_amount(cell) => Shape::Amount,
-        None => Shape::Text,
+        Some(mark) => CellType::Missing(mark),
+        None if !first.is_ascii_alphabetic() && is_amount(cell) => CellType::Amount,
+        None => CellType::Text,
     }
 }
 
-fn numeric(cell: &str) -> Option<Shape> {
+fn numeric(cell: &str) -> Option<CellType> {
     let unsigned = cell.strip_prefix(['-', '+']).unwrap_or(cell).as_bytes();
     let sign = if cell.starts_with('-') { -1.0 } else { 1.0 };
     let (whole, rest) = split_digits(unsigned);
     if rest.is_empty() && (matches!(whole, [b'0', _, ..]) || whole.len() > 18) {
-        return Some(Shape::Code);
+        return Some(CellType::Code);
     }
     if rest.is_empty() && !whole.is_empty() {
         let number = Number { value: sign * value(whole), is_whole: true, group: None };
-        return Some(Shape::Number([Some(number); 2]));
+        return Some(CellType::Number([Some(number); 2]));
     }
     let read = |mark| number(whole, rest, mark).map(|n| Number { value: sign * n.value, ..n });
     let readings = [read(b'.'), read(b',')];
-    readings.iter().any(Option::is_some).then_some(Shape::Number(readings))
+    readings.iter().any(Option::is_some).then_some(CellType::Number(readings))
 }
 
 /// The number that starts with the digits `whole`, if `mark` is the decimal mark.

@@ -2,7 +2,7 @@
 
 use sleuth_agent::text::one_line;
 
-use super::cell::{Date, Number, Pattern, Shape, shape};
+use super::cell::{CellType, Date, Number, Pattern, shape};
 
 const MAX_DISTINCT: usize = 10;
 const EARLY_CELLS: u64 = 200;
@@ -15,7 +15,7 @@ pub(super) struct Notation {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum ColumnType {
     Empty,
     Integer,
     Number,
@@ -38,7 +38,7 @@ pub(super) struct Numbers {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Tally {
+pub(super) struct ColumnStats {
     /// Cells that are neither blank nor a mark for a missing value.
     pub values: u64,
     pub marks: Vec<(&'static str, u64)>,
@@ -61,6 +61,12 @@ pub(super) struct Tally {
     distinct: Vec<(String, u64)>,
 }
 
+pub(super) struct TypedColumn<'a> {
+    pub name: String,
+    pub kind: ColumnType,
+    pub stats: &'a ColumnStats,
+}
+
 impl Numbers {
     fn add(&mut self, number: Number) {
         self.count += 1;
@@ -73,7 +79,7 @@ impl Numbers {
     }
 }
 
-impl Tally {
+impl ColumnStats {
     pub(super) fn add(&mut self, raw: &str) {
         let cell = raw.trim_ascii();
         let keep_first = |first: &mut String| {
@@ -82,28 +88,28 @@ impl Tally {
             }
         };
         match shape(cell) {
-            Shape::Blank if raw.is_empty() => return,
-            Shape::Blank => return self.mark(" "),
-            Shape::Missing(mark) => return self.mark(mark),
-            Shape::Number(readings) => {
+            CellType::Blank if raw.is_empty() => return,
+            CellType::Blank => return self.mark(" "),
+            CellType::Missing(mark) => return self.mark(mark),
+            CellType::Number(readings) => {
                 for (numbers, reading) in self.numbers.iter_mut().zip(readings) {
                     reading.into_iter().for_each(|number| numbers.add(number));
                 }
             }
-            Shape::Code => self.codes += 1,
-            Shape::Boolean => self.booleans += 1,
-            Shape::Amount => {
+            CellType::Code => self.codes += 1,
+            CellType::Boolean => self.booleans += 1,
+            CellType::Amount => {
                 self.amounts += 1;
                 keep_first(&mut self.first_amount);
             }
-            Shape::Date(date) => {
+            CellType::Date(date) => {
                 self.dates += 1;
                 let shared = self.date.get_or_insert(date);
                 for (order, valid) in shared.orders.iter_mut().zip(date.orders) {
                     *order &= valid && shared.pattern == date.pattern;
                 }
             }
-            Shape::Text => {
+            CellType::Text => {
                 self.words += 1;
                 self.padded += u64::from(cell.len() < raw.len());
                 keep_first(&mut self.first_word);
@@ -137,24 +143,27 @@ impl Tally {
         if notation.decimal_comma { comma } else { point }
     }
 
-    pub(super) fn kind(&self, notation: Notation) -> Kind {
+    pub(super) fn kind(&self, notation: Notation) -> ColumnType {
         let numbers = self.numbers_in(notation);
         let groups_fit = numbers.group.is_none_or(|group| Some(group) == notation.thousands);
         match self.values {
-            0 if self.marks.iter().all(|(mark, _)| *mark == " ") => Kind::Empty,
-            0 => Kind::Text,
+            0 if self.marks.iter().all(|(mark, _)| *mark == " ") => ColumnType::Empty,
+            0 => ColumnType::Text,
             all if all == numbers.count && groups_fit && !numbers.has_mixed_groups => {
-                if numbers.has_fractions { Kind::Number } else { Kind::Integer }
+                if numbers.has_fractions { ColumnType::Number } else { ColumnType::Integer }
             }
-            all if all == self.booleans => Kind::Boolean,
-            all if all == self.dates => self.date.and_then(date_kind).unwrap_or(Kind::Text),
-            _ => Kind::Text,
+            all if all == self.booleans => ColumnType::Boolean,
+            all if all == self.dates => self.date.and_then(date_kind).unwrap_or(ColumnType::Text),
+            _ => ColumnType::Text,
         }
     }
 
     /// The marks that stand for a missing value. Among words, `NA` may be Namibia.
-    pub(super) fn missing_marks(&self, kind: &Kind) -> impl Iterator<Item = (&'static str, u64)> {
-        let is_text = *kind == Kind::Text;
+    pub(super) fn missing_marks(
+        &self,
+        kind: &ColumnType,
+    ) -> impl Iterator<Item = (&'static str, u64)> {
+        let is_text = *kind == ColumnType::Text;
         self.marks.iter().copied().filter(move |(mark, _)| {
             let is_word = matches!(*mark, "NA" | "None");
             !is_text || *mark == " " || !is_word && super::cell::PANDAS_MISSING.contains(mark)
@@ -162,15 +171,15 @@ impl Tally {
     }
 
     /// How many of `rows` cells load as missing.
-    pub(super) fn missing(&self, kind: &Kind, rows: u64) -> u64 {
+    pub(super) fn missing(&self, kind: &ColumnType, rows: u64) -> u64 {
         let marked: u64 = self.marks.iter().map(|(_, count)| count).sum();
         let blank = rows.saturating_sub(self.values + marked);
         blank + self.missing_marks(kind).map(|(_, count)| count).sum::<u64>()
     }
 
     /// The range or the values of the column, which a model need not be told if it sees every row.
-    pub(super) fn spread(&self, kind: &Kind, notation: Notation) -> Option<String> {
-        if let (Kind::Integer | Kind::Number, Some((least, most))) =
+    pub(super) fn spread(&self, kind: &ColumnType, notation: Notation) -> Option<String> {
+        if let (ColumnType::Integer | ColumnType::Number, Some((least, most))) =
             (kind, self.numbers_in(notation).range)
         {
             // Fifteen digits are all that the reading above is sure of.
@@ -187,14 +196,14 @@ impl Tally {
     }
 
     /// What is dirty or ambiguous.
-    pub(super) fn warnings(&self, kind: &Kind, notation: Notation, rows: u64) -> Vec<String> {
+    pub(super) fn warnings(&self, kind: &ColumnType, notation: Notation, rows: u64) -> Vec<String> {
         let mut warnings = Vec::new();
         if let missing @ 1.. = self.missing(kind, rows)
-            && *kind != Kind::Empty
+            && *kind != ColumnType::Empty
         {
             warnings.push(format!("{missing} missing"));
         }
-        if *kind != Kind::Text {
+        if *kind != ColumnType::Text {
             return warnings;
         }
         let is_missing = |mark| self.missing_marks(kind).any(|(missing, _)| missing == mark);
@@ -242,9 +251,9 @@ impl Tally {
     }
 }
 
-fn date_kind(date: Date) -> Option<Kind> {
+fn date_kind(date: Date) -> Option<ColumnType> {
     let Pattern::YearLast(separator, year, time) = date.pattern else {
-        return date.orders.contains(&true).then_some(Kind::IsoDate);
+        return date.orders.contains(&true).then_some(ColumnType::IsoDate);
     };
     let (first, second) = match date.orders {
         [true, false] => ("%d", "%m"),
@@ -252,23 +261,24 @@ fn date_kind(date: Date) -> Option<Kind> {
         _ => return None,
     };
     let separator = char::from(separator);
-    Some(Kind::Date(format!("{first}{separator}{second}{separator}{year}{time}")))
+    Some(ColumnType::Date(format!("{first}{separator}{second}{separator}{year}{time}")))
 }
 
 /// The notation that makes numbers of the most columns, and a warning if it could be the other.
-pub(super) fn notation(tallies: &[Tally], expect_comma: bool) -> (Notation, Option<String>) {
+pub(super) fn notation(columns: &[ColumnStats], expect_comma: bool) -> (Notation, Option<String>) {
     let numeric = |decimal_comma| {
         let notation = Notation { decimal_comma, thousands: None };
-        let is_numeric = move |t: &&Tally| t.values > 0 && t.numbers_in(notation).count == t.values;
-        tallies.iter().filter(is_numeric).map(move |tally| (tally, tally.numbers_in(notation)))
+        let is_numeric =
+            move |t: &&ColumnStats| t.values > 0 && t.numbers_in(notation).count == t.values;
+        columns.iter().filter(is_numeric).map(move |stats| (stats, stats.numbers_in(notation)))
     };
     let (points, commas) = (numeric(false).count(), numeric(true).count());
     let has_fractions = |decimal_comma| numeric(decimal_comma).any(|(_, n)| n.has_fractions);
     let decimal_comma = commas > points || commas == points && expect_comma && has_fractions(true);
     let thousands = numeric(decimal_comma).find_map(|(_, numbers)| numbers.group);
 
-    let reads_both_ways = |(tally, _): &(&Tally, _)| {
-        let [point, comma] = &tally.numbers;
+    let reads_both_ways = |(stats, _): &(&ColumnStats, _)| {
+        let [point, comma] = &stats.numbers;
         point.count == comma.count && point.range != comma.range
     };
     // With no comma anywhere, nobody takes `1.234` for a thousand.

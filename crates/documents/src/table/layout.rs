@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::{Shape, is_typed, shape};
+use super::cell::{CellType, is_typed, shape};
 
 /// How many rows `Layout::of` should be shown.
 pub(crate) const SAMPLE_ROWS: usize = 200;
@@ -86,11 +86,11 @@ fn typed_columns(body: &[Vec<String>]) -> impl Iterator<Item = usize> {
 
 /// Whether `first` is typed just as the rows below it are, and is not a run of years.
 fn looks_like_data(first: &[String], body: &[Vec<String>]) -> bool {
-    let is_date = |cell: &str| matches!(shape(cell), Shape::Date(_));
+    let is_date = |cell: &str| matches!(shape(cell), CellType::Date(_));
     let is_year = |cell: &str| cell.parse().is_ok_and(|year: u16| (1800..2200).contains(&year));
     let below = |column| body.iter().map(move |row| cell(row, column)).filter(|c| !c.is_empty());
     let tops: Vec<_> = (typed_columns(body).map(|column| (column, cell(first, column))))
-        .filter(|(_, top)| !matches!(shape(top), Shape::Blank | Shape::Missing(_)))
+        .filter(|(_, top)| !matches!(shape(top), CellType::Blank | CellType::Missing(_)))
         .collect();
     let is_alike = |(column, top): &(usize, &str)| {
         is_typed(top) && below(*column).any(|cell| is_date(cell) == is_date(top))

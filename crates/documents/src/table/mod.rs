@@ -3,6 +3,7 @@
 
 mod cell;
 mod column;
+mod describe;
 mod excerpt;
 mod layout;
 mod pandas;

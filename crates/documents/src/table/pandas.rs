@@ -1,8 +1,8 @@
 //! Writing the pandas call that loads a scanned table.
 
 use super::cell::PANDAS_MISSING;
-use super::column::{Kind, Notation};
-use super::scan::{Judged, Origin, Scan};
+use super::column::{ColumnType, Notation, TypedColumn};
+use super::scan::{Origin, Scan};
 
 /// `text` as a Python string. Whatever it holds stays text, in code and in a Markdown code span.
 pub(crate) fn literal(text: &str) -> String {
@@ -19,7 +19,12 @@ pub(crate) fn literal(text: &str) -> String {
     out + "'"
 }
 
-pub(super) fn call(start: &str, scan: &Scan, columns: &[Judged], notation: Notation) -> String {
+pub(super) fn call(
+    start: &str,
+    scan: &Scan,
+    columns: &[TypedColumn],
+    notation: Notation,
+) -> String {
     let mut parts = vec![start.to_owned()];
     parts.extend(shape(scan, columns));
     parts.extend(notation.decimal_comma.then(|| "decimal=','".to_owned()));
@@ -32,7 +37,7 @@ pub(super) fn call(start: &str, scan: &Scan, columns: &[Judged], notation: Notat
 }
 
 /// Which rows and columns to take, and their names.
-fn shape(scan: &Scan, columns: &[Judged]) -> Vec<String> {
+fn shape(scan: &Scan, columns: &[TypedColumn]) -> Vec<String> {
     let mut parts = Vec::new();
     let is_text = scan.origin != Origin::Sheet;
     // A sheet's header may be a number or a date, which pandas would keep as such.
@@ -58,24 +63,26 @@ fn shape(scan: &Scan, columns: &[Judged]) -> Vec<String> {
     parts
 }
 
-fn types(scan: &Scan, columns: &[Judged], notation: Notation) -> Vec<String> {
-    let dtype = dictionary("dtype", columns, |Judged { kind, tally, .. }| {
-        let numbers = tally.numbers_in(notation);
+fn types(scan: &Scan, columns: &[TypedColumn], notation: Notation) -> Vec<String> {
+    let dtype = dictionary("dtype", columns, |TypedColumn { kind, stats, .. }| {
+        let numbers = stats.numbers_in(notation);
         // pandas drops the thousands mark wherever it stands, so `1.2.3` would become 123.
         let could_lose_marks =
-            notation.thousands.is_some() && !tally.first.contains(char::is_alphabetic);
-        let could_be_misread = numbers.count + tally.codes > 0 || could_lose_marks;
+            notation.thousands.is_some() && !stats.first.contains(char::is_alphabetic);
+        let could_be_misread = numbers.count + stats.codes > 0 || could_lose_marks;
         let overflows_float = numbers.range.is_some_and(|(least, most)| most.max(-least) > 9e15);
         match kind {
-            Kind::Text if could_be_misread => Some("str".to_owned()),
-            Kind::Date(_) if notation.thousands == Some(b'.') => Some("str".to_owned()),
-            Kind::Integer if scan.more_blanks > 0 => Some("'Int64'".into()),
-            Kind::Integer if overflows_float && tally.values < scan.rows => Some("'Int64'".into()),
+            ColumnType::Text if could_be_misread => Some("str".to_owned()),
+            ColumnType::Date(_) if notation.thousands == Some(b'.') => Some("str".to_owned()),
+            ColumnType::Integer if scan.more_blanks > 0 => Some("'Int64'".into()),
+            ColumnType::Integer if overflows_float && stats.values < scan.rows => {
+                Some("'Int64'".into())
+            }
             _ => None,
         }
     });
-    let format = |column: &Judged| match &column.kind {
-        Kind::Date(format) => Some(literal(format)),
+    let format = |column: &TypedColumn| match &column.kind {
+        ColumnType::Date(format) => Some(literal(format)),
         _ => None,
     };
     let dates = dictionary("date_format", columns, format).map(|formats| {
@@ -86,16 +93,16 @@ fn types(scan: &Scan, columns: &[Judged], notation: Notation) -> Vec<String> {
 }
 
 /// Adds people's marks for a missing value, and takes away those of pandas that are words here.
-fn missing(scan: &Scan, columns: &[Judged]) -> Vec<String> {
-    let has_words = columns.iter().any(|Judged { kind, tally, .. }| {
-        let is_missing = |mark| tally.missing_marks(kind).any(|(missing, _)| missing == mark);
-        tally.marks.iter().any(|(mark, _)| PANDAS_MISSING.contains(mark) && !is_missing(*mark))
+fn missing(scan: &Scan, columns: &[TypedColumn]) -> Vec<String> {
+    let has_words = columns.iter().any(|TypedColumn { kind, stats, .. }| {
+        let is_missing = |mark| stats.missing_marks(kind).any(|(missing, _)| missing == mark);
+        stats.marks.iter().any(|(mark, _)| PANDAS_MISSING.contains(mark) && !is_missing(*mark))
     });
-    let values = dictionary("na_values", columns, |Judged { kind, tally, .. }| {
-        let marks = tally.missing_marks(kind).map(|(mark, _)| mark);
+    let values = dictionary("na_values", columns, |TypedColumn { kind, stats, .. }| {
+        let marks = stats.missing_marks(kind).map(|(mark, _)| mark);
         let mut marks: Vec<_> =
             marks.filter(|m| has_words || !PANDAS_MISSING.contains(m)).collect();
-        if has_words && (scan.more_blanks > 0 || tally.missing(kind, scan.rows) > 0) {
+        if has_words && (scan.more_blanks > 0 || stats.missing(kind, scan.rows) > 0) {
             marks.push("");
         }
         (!marks.is_empty()).then(|| format!("[{}]", join(marks.into_iter().map(literal))))
@@ -106,10 +113,11 @@ fn missing(scan: &Scan, columns: &[Judged]) -> Vec<String> {
 /// The argument `name`, with an entry for each column that has a value, if any has.
 fn dictionary(
     name: &str,
-    columns: &[Judged],
-    value: impl Fn(&Judged) -> Option<String>,
+    columns: &[TypedColumn],
+    value: impl Fn(&TypedColumn) -> Option<String>,
 ) -> Option<String> {
-    let entry = |column: &Judged| Some(format!("{}: {}", literal(&column.name), value(column)?));
+    let entry =
+        |column: &TypedColumn| Some(format!("{}: {}", literal(&column.name), value(column)?));
     let entries = join(columns.iter().filter_map(entry));
     (!entries.is_empty()).then(|| format!("{name}={{{entries}}}"))
 }

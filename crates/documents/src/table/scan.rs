@@ -3,13 +3,9 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 
-use sleuth_agent::text::one_line;
-
-use super::column::{self, Kind, Notation, Tally};
+use super::column::ColumnStats;
 use super::layout::{Layout, extent, filled};
-use super::{Summary, pandas};
 use crate::markdown::count;
-use crate::{Column, Table};
 
 /// More skipped rows than this would make the pandas call too long to be of use.
 const MAX_SKIPPED: usize = 30;
@@ -28,7 +24,7 @@ pub(crate) struct Scan {
     /// The index of the next row, counted as pandas counts for `skiprows`.
     index: usize,
     pub(super) header: Vec<String>,
-    pub(super) tallies: Vec<Tally>,
+    pub(super) columns: Vec<ColumnStats>,
     pub(super) rows: u64,
     /// Rows inside the table that hold no data: only delimiters, or the header again.
     pub(super) skipped: Vec<usize>,
@@ -50,12 +46,6 @@ pub(crate) struct Scan {
     seen: HashSet<u64>,
 }
 
-pub(super) struct Judged<'a> {
-    pub name: String,
-    pub kind: Kind,
-    pub tally: &'a Tally,
-}
-
 impl Scan {
     pub(crate) fn new(layout: Layout, origin: Origin) -> Self {
         Self {
@@ -63,7 +53,7 @@ impl Scan {
             layout,
             index: 0,
             header: Vec::new(),
-            tallies: Vec::new(),
+            columns: Vec::new(),
             rows: 0,
             skipped: Vec::new(),
             more_blanks: 0,
@@ -93,7 +83,7 @@ impl Scan {
         self.longest = self.longest.max(row.len());
         if index == self.layout.start && self.layout.has_header {
             self.header = row.iter().take(extent).map(|cell| (*cell).to_owned()).collect();
-            self.tallies.resize_with(extent, Tally::default);
+            self.columns.resize_with(extent, ColumnStats::default);
             return false;
         }
         if extent == 0 {
@@ -148,10 +138,10 @@ impl Scan {
             self.more_blanks +=
                 count - first.into_iter().filter(|row| self.skip(*row)).count() as u64;
         }
-        if extent > self.tallies.len() {
-            self.tallies.resize_with(extent, Tally::default);
+        if extent > self.columns.len() {
+            self.columns.resize_with(extent, ColumnStats::default);
         }
-        self.tallies.iter_mut().zip(row).for_each(|(tally, cell)| tally.add(cell));
+        self.columns.iter_mut().zip(row).for_each(|(stats, cell)| stats.add(cell));
         let width = if self.layout.has_header { self.header.len() } else { self.layout.width };
         self.short_rows += u64::from(row.len() < width);
         self.long_rows += u64::from(extent > width);
@@ -169,74 +159,10 @@ impl Scan {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.tallies.is_empty()
+        self.columns.is_empty()
     }
 
-    /// The names that pandas gives the columns, or that the call gives them where it would not do.
-    fn names(&self) -> Vec<String> {
-        let mut taken = HashSet::new();
-        let name = |index| match self.header.get(index).map(|name: &String| name.trim()) {
-            None => format!("column_{}", index + 1),
-            Some("") => format!("Unnamed: {index}"),
-            Some(name) => name.to_owned(),
-        };
-        let unique = |name: String| {
-            let copies = (1..).map(|copy| format!("{name}.{copy}"));
-            std::iter::once(name.clone()).chain(copies).find(|name| taken.insert(name.clone()))
-        };
-        (0..self.tallies.len()).map(name).filter_map(unique).collect()
-    }
-
-    /// `call` is the pandas call up to, but without, the arguments found here.
-    pub(crate) fn finish(&self, call: &str) -> Summary {
-        let expect_comma = self.origin == Origin::Text { delimiter: b';' };
-        let has_point = |tally: &Tally| tally.numbers_in(Notation::default()).has_fractions;
-        let (mut notation, doubt) = column::notation(&self.tallies, expect_comma);
-        if self.origin == Origin::Sheet
-            && notation.decimal_comma
-            && self.tallies.iter().any(has_point)
-        {
-            // A sheet's real numbers come with a point, so its notation cannot be changed.
-            notation = Notation::default();
-        }
-        let judged: Vec<_> = (self.names().into_iter().zip(&self.tallies))
-            .map(|(name, tally)| Judged { name, kind: tally.kind(notation), tally })
-            .collect();
-        let column = |judged: &Judged| Column {
-            name: judged.name.clone(),
-            kind: self.kind_name(&judged.kind).to_owned(),
-            sample: judged.tally.first.clone(),
-            values: judged.tally.early.clone(),
-        };
-        let describe = |Judged { name, kind, tally }: &Judged| {
-            let mut parts = vec![format!("{}: {}", one_line(name, 60), self.kind_name(kind))];
-            parts.extend(tally.warnings(kind, notation, self.rows));
-            (parts.join("; "), tally.spread(kind, notation))
-        };
-        Summary {
-            table: Table {
-                load: pandas::call(call, self, &judged, notation),
-                columns: judged.iter().map(column).collect(),
-                rows: self.rows,
-            },
-            notes: self.notes().into_iter().chain(doubt).collect(),
-            columns: judged.iter().map(describe).collect(),
-        }
-    }
-
-    fn kind_name(&self, kind: &Kind) -> &'static str {
-        match kind {
-            Kind::Empty => "empty",
-            Kind::Integer => "integer",
-            Kind::Number => "number",
-            Kind::Boolean => "boolean",
-            Kind::IsoDate if self.origin == Origin::Sheet => "date",
-            Kind::Date(_) => "date",
-            Kind::IsoDate | Kind::Text => "text",
-        }
-    }
-
-    fn notes(&self) -> Vec<String> {
+    pub(super) fn notes(&self) -> Vec<String> {
         let is_text = self.origin != Origin::Sheet;
         let duplicates = self.rows - self.seen.len() as u64;
         let rows = |number: u64, what: &str| {
@@ -251,7 +177,7 @@ impl Scan {
             rows(self.repeated_headers, "repeating the header, skipped"),
             rows(self.footnotes.len() as u64, "of notes at the end, not loaded"),
             rows(duplicates, "the same as an earlier one, kept")
-                .filter(|_| self.rows <= MAX_ROWS_COMPARED && self.tallies.len() > 1),
+                .filter(|_| self.rows <= MAX_ROWS_COMPARED && self.columns.len() > 1),
             (self.total_row).map(|row| {
                 format!("Data row {row} looks like a total, and is loaded with the rest")
             }),

@@ -2,7 +2,7 @@ use std::io::Write;
 
 use sleuth_documents::{Limits, Options};
 
-use crate::support::{Desk, preview, refusal, survives_damage, zip};
+use crate::support::{Fixture, preview, refusal, survives_damage, zip};
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -25,8 +25,8 @@ fn tar(note: &[u8]) -> Vec<u8> {
 async fn nested_archives_are_unpacked_once_and_read() {
     let members =
         [("d/t.csv.gz", gzip(b"n\n1\n")), ("in.tgz", gzip(&tar(b"hello"))), ("odd", vec![0, 1])];
-    let (desk, file) = (Desk::new(), zip(&members));
-    let document = desk.read_with("a.zip", &file, &Options::default()).await.unwrap();
+    let (fixture, file) = (Fixture::new(), zip(&members));
+    let document = fixture.read_with("a.zip", &file, &Options::default()).await.unwrap();
     assert_eq!(document.tables[0].load, "pd.read_csv('a_zip/d/t_csv_gz/t.csv')");
     let end = "\
 ## File a_zip/in.tgz
@@ -41,9 +41,9 @@ hello
 Not read: a_zip/odd is in an unknown binary format (2 B, starting 00 01).
 ";
     assert!(document.markdown.ends_with(end), "{}", document.markdown);
-    let files = desk.folder.files();
-    assert_eq!(desk.open("a.zip", &Options::default()).await.unwrap(), document);
-    assert_eq!((files.len(), desk.folder.files()), (6, files));
+    let files = fixture.folder.files();
+    assert_eq!(fixture.open("a.zip", &Options::default()).await.unwrap(), document);
+    assert_eq!((files.len(), fixture.folder.files()), (6, files));
     survives_damage("a.zip", &file, 100).await;
     survives_damage("a.tar", &tar(b"hello"), 50).await;
     survives_damage("a.tgz", &gzip(&tar(b"hello")), 50).await;
@@ -51,17 +51,18 @@ Not read: a_zip/odd is in an unknown binary format (2 B, starting 00 01).
 
 #[tokio::test]
 async fn no_member_lands_outside_the_archives_folder() {
-    let desk = Desk::new();
+    let fixture = Fixture::new();
     let file = zip(&[("../x", "1"), ("/x", "2"), ("..\\..\\y", "3"), ("__MACOSX/._x", "4")]);
-    desk.read_with("a.zip", file, &Options::default()).await.unwrap();
-    let names: Vec<_> = desk.folder.files().into_iter().map(|(name, _)| name).collect();
+    fixture.read_with("a.zip", file, &Options::default()).await.unwrap();
+    let names: Vec<_> = fixture.folder.files().into_iter().map(|(name, _)| name).collect();
     assert_eq!(names, ["a.zip", "a_zip/2-x", "a_zip/x", "a_zip/y"]);
 }
 
 #[tokio::test]
 async fn an_archive_past_a_limit_is_refused() {
     let limits = Limits { unpacked_mb: 1, members: 2, nesting: 1, file_mb: 2, ..Limits::default() };
-    let (desk, options, big) = (Desk::with_limits(limits), Options::default(), vec![0; 1_000_001]);
+    let (fixture, options, big) =
+        (Fixture::with_limits(limits), Options::default(), vec![0; 1_000_001]);
     let cases = [
         (gzip(&big), "a unpacks to more than the limit of 1 MB"),
         (zip(&[("x", &big)]), "a unpacks to more than the limit of 1 MB"),
@@ -70,9 +71,9 @@ async fn an_archive_past_a_limit_is_refused() {
         (big.repeat(3), "a is 3 MB, over the limit of 2 MB"),
     ];
     for (file, message) in cases {
-        assert_eq!(desk.read_with("a", file, &options).await.unwrap_err().message, message);
+        assert_eq!(fixture.read_with("a", file, &options).await.unwrap_err().message, message);
     }
-    let nested = desk.read_with("b.gz", gzip(&gzip(b"x")), &options).await.unwrap().markdown;
+    let nested = fixture.read_with("b.gz", gzip(&gzip(b"x")), &options).await.unwrap().markdown;
     assert!(nested.ends_with("Not read: b_gz/b is past the limit of 1 nested archives.\n"));
 }
 

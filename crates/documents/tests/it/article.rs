@@ -3,7 +3,7 @@ use std::io::Read;
 
 use sleuth_documents::Options;
 
-use crate::support::{Desk, public, read};
+use crate::support::{Fixture, public, read};
 
 const MENU: &str = "<nav><a href=/>Home</a> <a href=/shop>Shop</a></nav>";
 const FOOTER: &str = "<footer><p>All rights reserved.<table><tr><td>Jobs<td>Press</table></footer>";
@@ -100,7 +100,8 @@ async fn article_f1_is_at_least_95_percent() {
         let mut html = Vec::new();
         let file = std::fs::File::open(folder.join(format!("{id}.html.gz"))).unwrap();
         flate2::read::GzDecoder::new(file).read_to_end(&mut html).unwrap();
-        let document = Desk::new().read_with("page.html", html, &Options::default()).await.unwrap();
+        let document =
+            Fixture::new().read_with("page.html", html, &Options::default()).await.unwrap();
         let page = score(&document.markdown, truth["articleBody"].as_str().unwrap());
         precision += page.0 / truths.len() as f64;
         recall += page.1 / truths.len() as f64;

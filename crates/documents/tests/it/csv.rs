@@ -1,19 +1,20 @@
 use sleuth_documents::Options;
 
-use crate::support::{Desk, preview, previewing, read, refusal, survives_damage};
+use crate::support::{Fixture, preview, previewing, read, refusal, survives_damage};
 
 const CLEAN: &str = "id,city,day,amount\n1,Zürich,2024-01-15,1234.5\n2,Köln,2024-02-20,20.25\n\
                      3,São Paulo,2024-03-05,-3.75\n";
 
 /// Loads each file by its suggested call, and compares the table with the one expected.
 async fn assert_loads(cases: Vec<(Vec<u8>, &str)>) {
-    let (desk, mut tables) = (Desk::new(), Vec::new());
+    let (fixture, mut tables) = (Fixture::new(), Vec::new());
     for (index, (bytes, _)) in cases.iter().enumerate() {
         let name = format!("it's {index}.csv");
-        tables.extend(desk.read_with(&name, bytes, &previewing()).await.unwrap().tables);
+        tables.extend(fixture.read_with(&name, bytes, &previewing()).await.unwrap().tables);
     }
     assert_eq!(tables.len(), cases.len());
-    for ((loaded, table), (_, expected)) in desk.loaded(&tables).await.iter().zip(tables).zip(cases)
+    for ((loaded, table), (_, expected)) in
+        fixture.loaded(&tables).await.iter().zip(tables).zip(cases)
     {
         assert_eq!(loaded, expected, "{}", table.load);
     }
@@ -150,7 +151,7 @@ async fn a_table_is_known_by_content_or_by_its_server() {
     assert_eq!(read("a.txt", "Well, well.\nYes, yes.\nNo, no.\n").await.format, "text");
     let served =
         Options { media_type: Some("text/csv; charset=KOI8-R".into()), ..Options::default() };
-    let document = Desk::new().read_with("x", b"a\n\xc4\xc1\n", &served).await.unwrap();
+    let document = Fixture::new().read_with("x", b"a\n\xc4\xc1\n", &served).await.unwrap();
     assert_eq!(document.tables[0].columns[0].sample, "да");
     assert_eq!(refusal("a.csv", ",,\n\n").await, "a.csv is empty but for blank rows");
 }

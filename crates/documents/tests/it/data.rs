@@ -3,7 +3,7 @@
 use serde_json::json;
 use sleuth_documents::{Options, parquet_rows};
 
-use crate::support::{Desk, preview, previewing, read, refusal, survives_damage};
+use crate::support::{Fixture, preview, previewing, read, refusal, survives_damage};
 
 #[tokio::test]
 async fn json_records_load_the_same_however_they_were_saved() {
@@ -17,11 +17,11 @@ async fn json_records_load_the_same_however_they_were_saved() {
         ("d.csv", format!("{first}\n{second}").into_bytes()),
         ("e", format!("\u{feff}{list}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
     ];
-    let (desk, mut tables) = (Desk::new(), Vec::new());
+    let (fixture, mut tables) = (Fixture::new(), Vec::new());
     for (name, bytes) in files {
-        tables.extend(desk.read_with(name, bytes, &previewing()).await.unwrap().tables);
+        tables.extend(fixture.read_with(name, bytes, &previewing()).await.unwrap().tables);
     }
-    assert_eq!(desk.loaded(&tables).await, ["name,at.x\nZoë,0.3\n007,2.0\n"; 5]);
+    assert_eq!(fixture.loaded(&tables).await, ["name,at.x\nZoë,0.3\n007,2.0\n"; 5]);
 }
 
 #[tokio::test]
@@ -56,7 +56,7 @@ async fn large_nested_data_is_previewed_by_its_structure() {
 
 #[tokio::test]
 async fn parquet_and_sqlite_give_their_tables() {
-    let desk = Desk::new();
+    let fixture = Fixture::new();
     let make = r#"
 import sqlite3
 frame = pd.DataFrame({"n": range(1000), "x": 0.5, "name": ["é", None] * 500})
@@ -66,26 +66,26 @@ with sqlite3.connect("a.db") as database:
     frame.head(2).to_sql("order items", database, index=False)
     database.execute("create view loop as with t(n) as (select 1 union all select n from t) select * from t")
 "#;
-    desk.python(make).await;
-    let long = desk.open("a.parquet", &previewing()).await.unwrap();
+    fixture.python(make).await;
+    let long = fixture.open("a.parquet", &previewing()).await.unwrap();
     assert!(
         long.markdown.ends_with("| 4 | 0.5 | é |\n| … 995 more rows | | |\n") && !long.complete
     );
-    assert!(desk.markdown("a.parquet").await.ends_with("| 999 | 0.5 | |\n"));
-    let database = desk.open("a.db", &Options::default()).await.unwrap();
+    assert!(fixture.markdown("a.parquet").await.ends_with("| 999 | 0.5 | |\n"));
+    let database = fixture.open("a.db", &Options::default()).await.unwrap();
     assert!(
         database.markdown.contains("| 0 | 0.5 | é |\n| 1 | 0.5 | |\n\n## view loop\nCREATE VIEW")
     );
-    let loaded = desk.loaded(&[long.tables, database.tables].concat()).await;
+    let loaded = fixture.loaded(&[long.tables, database.tables].concat()).await;
     assert_eq!(loaded[1], "n,x,name\n0,0.5,é\n1,0.5,\n");
 
-    let rows = parquet_rows(desk.folder.open("b.parquet").unwrap()).unwrap();
+    let rows = parquet_rows(fixture.folder.open("b.parquet").unwrap()).unwrap();
     assert_eq!(rows[0], json!({"n": 0, "x": 0.5, "name": "é", "day": "2024-01-02", "tags": [1]}));
-    assert!(parquet_rows(desk.folder.open("a.db").unwrap()).is_err());
-    let cut = &desk.bytes("b.parquet")[..100];
+    assert!(parquet_rows(fixture.folder.open("a.db").unwrap()).is_err());
+    let cut = &fixture.bytes("b.parquet")[..100];
     assert!(refusal("a", cut).await.starts_with("a is not a valid Parquet file: "));
-    survives_damage("a.parquet", &desk.bytes("b.parquet"), 100).await;
-    survives_damage("a.db", &desk.bytes("a.db"), 40).await;
+    survives_damage("a.parquet", &fixture.bytes("b.parquet"), 100).await;
+    survives_damage("a.db", &fixture.bytes("a.db"), 40).await;
 }
 
 #[tokio::test]

@@ -1,5 +1,5 @@
 use crate::office::{Members, PICTURE, part, read_against_xml, relations, survives_damaged_parts};
-use crate::support::{Desk, preview, previewing, read, refusal, zip};
+use crate::support::{Fixture, preview, previewing, read, refusal, zip};
 
 fn run(text: &str) -> String {
     format!("<w:r><w:t>{text}</w:t></w:r>")
@@ -138,13 +138,13 @@ async fn text_boxes_come_once_and_pictures_are_saved() {
         </wp:inline>
         <a:blip r:embed='lost'/></w:r></w:p>"
     );
-    let desk = Desk::new();
-    let document = desk.read_with("a.docx", zip(&members(&body)), &previewing()).await.unwrap();
+    let fixture = Fixture::new();
+    let document = fixture.read_with("a.docx", zip(&members(&body)), &previewing()).await.unwrap();
     assert_eq!(
         document.markdown,
         "![An otter](otter 1.gif)![](not saved: word/media/lost.gif is missing)\n\n[textbox: Boxed]"
     );
-    assert_eq!(desk.folder.read(&document.media[0].file, 99).unwrap(), PICTURE.as_bytes());
+    assert_eq!(fixture.folder.read(&document.media[0].file, 99).unwrap(), PICTURE.as_bytes());
 }
 
 fn annotated() -> Members {

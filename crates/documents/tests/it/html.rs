@@ -1,7 +1,7 @@
 use base64::Engine;
 use sleuth_documents::{Document, LinkKind, MediaFile, MediaKind, Options};
 
-use crate::support::{Desk, read, survives_damage};
+use crate::support::{Fixture, read, survives_damage};
 
 fn task_page() -> Options {
     let url = "https://quiz.test/tasks/one?id=7".parse().ok();
@@ -9,7 +9,7 @@ fn task_page() -> Options {
 }
 
 async fn page(html: &str) -> Document {
-    Desk::new().read_with("page.html", html, &task_page()).await.unwrap()
+    Fixture::new().read_with("page.html", html, &task_page()).await.unwrap()
 }
 
 async fn check(cases: &[(&str, &str)]) {
@@ -163,9 +163,9 @@ async fn data_uris_become_files() {
     let png = [&b"\x89PNG\r\n\x1a\n"[..], &[7; 300]].concat();
     let uri = format!("data:image/png;base64,{}", base64::prelude::BASE64_STANDARD.encode(&png));
     let html = format!("<img src={uri}><p>{uri}<p><a download=../t.csv href='data:,a%2Cb'>t</a>");
-    let desk = Desk::new();
+    let fixture = Fixture::new();
     for _ in 0..2 {
-        let document = desk.read_with("page.html", &html, &task_page()).await.unwrap();
+        let document = fixture.read_with("page.html", &html, &task_page()).await.unwrap();
         assert_eq!(
             document.markdown,
             "![](embedded.png)\n\n[data URI: embedded.png]\n\n[t](t.csv)"
@@ -173,8 +173,8 @@ async fn data_uris_become_files() {
         let (file, media_type) = ("embedded.png".into(), "image/png".into());
         assert_eq!(document.media, [MediaFile { file, media_type, kind: MediaKind::Image }]);
     }
-    assert_eq!(desk.folder.read("embedded.png", 999).unwrap(), png);
-    assert_eq!(desk.folder.read("t.csv", 999).unwrap(), b"a,b");
+    assert_eq!(fixture.folder.read("embedded.png", 999).unwrap(), png);
+    assert_eq!(fixture.folder.read("t.csv", 999).unwrap(), b"a,b");
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use sleuth_documents::Options;
 
-use crate::support::{Desk, damaged, public, read, survives_damage, zip};
+use crate::support::{Fixture, damaged, public, read, survives_damage, zip};
 
 pub(crate) const PICTURE: &str = "GIF89a, as far as its first bytes go";
 
@@ -46,7 +46,8 @@ pub(crate) async fn survives_damaged_parts(name: &str, members: &Members) {
             };
             *bytes = String::from_utf8_lossy(bytes).chars().map(change).collect::<String>().into();
         }
-        if let Err(problem) = Desk::new().read_with(name, zip(&members), &Options::default()).await
+        if let Err(problem) =
+            Fixture::new().read_with(name, zip(&members), &Options::default()).await
         {
             assert!(problem.message.contains(" is not a valid "), "seed {seed}: {problem}");
         }

@@ -1,6 +1,6 @@
 use sleuth_documents::MediaKind;
 
-use crate::support::{Desk, deadline, preview, read, refusal, survives_damage};
+use crate::support::{Fixture, deadline, preview, read, refusal, survives_damage};
 
 /// Text at a place, in points from the foot of the page.
 fn at(x: u32, y: u32, text: &str) -> String {
@@ -81,16 +81,16 @@ async fn a_preview_names_the_page_where_it_stops() {
 
 #[tokio::test]
 async fn a_page_is_drawn_and_a_scan_of_it_is_read() {
-    let desk = Desk::new();
-    desk.put("a.pdf", pdf(&[table(), at(20, 50, "The code is 4821")]));
-    let page = |number| desk.reader.picture(&desk.folder, "a.pdf", Some(number), deadline());
+    let fixture = Fixture::new();
+    fixture.put("a.pdf", pdf(&[table(), at(20, 50, "The code is 4821")]));
+    let page = |number| fixture.reader.picture(&fixture.folder, "a.pdf", Some(number), deadline());
     let picture = page(2).await.unwrap();
     assert_eq!((&*picture.file, &*picture.media_type), ("a_pdf/page-2.png", "image/png"));
     assert_eq!(image::load_from_memory(&picture.bytes).unwrap().width(), 2000);
     assert_eq!(page(3).await.unwrap_err().message, "a.pdf has no page 3");
 
-    desk.python("from PIL import Image\nImage.open('a_pdf/page-2.png').save('scan.pdf')").await;
-    let scan = desk.open("scan.pdf", &Default::default()).await.unwrap();
+    fixture.python("from PIL import Image\nImage.open('a_pdf/page-2.png').save('scan.pdf')").await;
+    let scan = fixture.open("scan.pdf", &Default::default()).await.unwrap();
     assert!(
         scan.markdown.ends_with("may misread]\n```\nThe code is 4821\n```\n"),
         "{}",

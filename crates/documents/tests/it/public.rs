@@ -2,11 +2,11 @@
 
 use sleuth_documents::Options;
 
-use crate::support::{Desk, deadline, public, read, refusal, survives_damage};
+use crate::support::{Fixture, deadline, public, read, refusal, survives_damage};
 
 async fn assert_holds(name: &str, parts: &[&str]) {
     let options = Options { ocr: true, ..Options::default() };
-    let markdown = Desk::new().read_with(name, public(name), &options).await.unwrap().markdown;
+    let markdown = Fixture::new().read_with(name, public(name), &options).await.unwrap().markdown;
     for part in parts {
         assert!(markdown.contains(part), "{name} lacks {part:?}:\n{markdown}");
     }
@@ -31,8 +31,9 @@ async fn typeset_pdfs_keep_their_rows() {
 async fn the_scan_is_read() {
     let name = "MEDRPT-2024-PAT-3847_medical_report_scan.pdf";
     // Unoptimised, drawing three pages can outlast the usual limit.
-    let desk = Desk::with_limits(sleuth_documents::Limits { seconds: 600, ..Default::default() });
-    let scan = desk.read_with(name, public(name), &Options::default()).await.unwrap();
+    let fixture =
+        Fixture::with_limits(sleuth_documents::Limits { seconds: 600, ..Default::default() });
+    let scan = fixture.read_with(name, public(name), &Options::default()).await.unwrap();
     for part in ["SEATTLE GENERAL HOSPITAL", "142/88", "97%", "5.7%", "245,000", "MRD-2024-1028"] {
         assert!(scan.markdown.contains(part), "{part}:\n{}", scan.markdown);
     }
@@ -42,12 +43,13 @@ async fn the_scan_is_read() {
 #[tokio::test]
 #[ignore = "needs TEST_DATA"]
 async fn tables_load_as_stated() {
-    let (desk, mut tables) = (Desk::new(), Vec::new());
+    let (fixture, mut tables) = (Fixture::new(), Vec::new());
     for name in ["test.xlsx", "test.xls", "test_mskanji.csv"] {
-        tables
-            .extend(desk.read_with(name, public(name), &Options::default()).await.unwrap().tables);
+        tables.extend(
+            fixture.read_with(name, public(name), &Options::default()).await.unwrap().tables,
+        );
     }
-    let loaded = desk.loaded(&tables).await;
+    let loaded = fixture.loaded(&tables).await;
     assert_eq!(loaded[..2], loaded[2..4]);
     assert!(loaded[0].starts_with("Alpha,Beta,Gamma,Delta\n89,82,100,12\n"));
     assert!(loaded[4].ends_with("髙橋淳,35,名古屋\n"));
@@ -58,21 +60,21 @@ async fn tables_load_as_stated() {
     let mut tables = Vec::new();
     for (name, _) in folder.files().iter().filter(|(name, _)| name.ends_with(".csv")) {
         let bytes = folder.read(name, u64::MAX).unwrap();
-        tables.extend(desk.read_with(name, bytes, &Options::default()).await.unwrap().tables);
+        tables.extend(fixture.read_with(name, bytes, &Options::default()).await.unwrap().tables);
     }
     for table in &tables {
         assert!(!table.load.contains("sep=") && !table.load.contains("rows="), "{}", table.load);
     }
-    assert!(desk.loaded(&tables).await.len() > 40);
+    assert!(fixture.loaded(&tables).await.len() > 40);
 }
 
 #[tokio::test]
 #[ignore = "needs TEST_DATA"]
 async fn sound_the_archive_and_random_bytes() {
-    let desk = Desk::new();
+    let fixture = Fixture::new();
     for name in ["test.mp3", "test.m4a"] {
-        desk.put(name, public(name));
-        let samples = desk.reader.samples(&desk.folder, name, deadline()).await.unwrap();
+        fixture.put(name, public(name));
+        let samples = fixture.reader.samples(&fixture.folder, name, deadline()).await.unwrap();
         assert_eq!(samples.len() / 16_000, 6);
     }
     let archive = read("a.zip", public("test_files.zip")).await.markdown;

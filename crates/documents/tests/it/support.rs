@@ -10,13 +10,13 @@ use sleuth_sandbox::{Config, Sandbox};
 use tokio::time::Instant;
 
 /// A task's folder and a reader.
-pub(crate) struct Desk {
+pub(crate) struct Fixture {
     pub folder: Folder,
     pub reader: Reader,
     _directory: tempfile::TempDir,
 }
 
-impl Desk {
+impl Fixture {
     pub(crate) fn new() -> Self {
         Self::with_limits(Limits::default())
     }
@@ -97,16 +97,16 @@ pub(crate) fn previewing() -> Options {
 }
 
 pub(crate) async fn read(name: &str, bytes: impl AsRef<[u8]>) -> Document {
-    Desk::new().read_with(name, bytes, &Options::default()).await.unwrap()
+    Fixture::new().read_with(name, bytes, &Options::default()).await.unwrap()
 }
 
 pub(crate) async fn preview(name: &str, bytes: impl AsRef<[u8]>) -> Document {
-    Desk::new().read_with(name, bytes, &previewing()).await.unwrap()
+    Fixture::new().read_with(name, bytes, &previewing()).await.unwrap()
 }
 
 /// The message with which the file is refused.
 pub(crate) async fn refusal(name: &str, bytes: impl AsRef<[u8]>) -> String {
-    Desk::new().read_with(name, bytes, &Options::default()).await.unwrap_err().message
+    Fixture::new().read_with(name, bytes, &Options::default()).await.unwrap_err().message
 }
 
 /// A ZIP file. Its members are stored plainly, so that damage reaches the parser behind it.
@@ -149,7 +149,8 @@ pub(crate) async fn survives_damage(name: &str, bytes: &[u8], copies: u64) {
     for seed in 0..copies {
         let bytes = damaged(bytes, &mut fastrand::Rng::with_seed(seed));
         let options = Options { preview: seed % 2 == 0, ..Options::default() };
-        if let Err(Problem { message, .. }) = Desk::new().read_with(name, bytes, &options).await {
+        if let Err(Problem { message, .. }) = Fixture::new().read_with(name, bytes, &options).await
+        {
             let is_fault = message.contains("the reader failed") || message.contains("too long");
             assert!(!is_fault, "seed {seed}: {message}");
         }

@@ -1,4 +1,4 @@
-use crate::support::{Desk, previewing, refusal, survives_damage, zip};
+use crate::support::{Fixture, previewing, refusal, survives_damage, zip};
 
 fn ods(sheets: &str) -> Vec<u8> {
     let content = format!(
@@ -11,7 +11,7 @@ fn ods(sheets: &str) -> Vec<u8> {
 
 #[tokio::test]
 async fn a_sheet_keeps_what_is_beside_its_values() {
-    let desk = Desk::new();
+    let fixture = Fixture::new();
     let make = r##"
 import datetime, openpyxl
 from openpyxl.comments import Comment
@@ -35,7 +35,7 @@ for address in ["B2", "C2", "B3", "C3", "AA9"]:
     plots[address].fill = PatternFill("solid", fgColor="00B050")
 book.save("a.xlsx")
 "##;
-    desk.python(make).await;
+    fixture.python(make).await;
     let expected = "\
 ## Sheet Q1, A1:D5
 2 rows, 4 columns. Load: `pd.read_excel('a.xlsx', sheet_name='Q1', skiprows=2)`
@@ -63,11 +63,11 @@ Text colour #FF0000: A5
 
 Fill #00B050: B2:C3; AA9
 ";
-    let document = desk.open("a.xlsx", &previewing()).await.unwrap();
+    let document = fixture.open("a.xlsx", &previewing()).await.unwrap();
     assert_eq!((document.markdown.as_str(), document.complete), (expected, true));
-    desk.loaded(&document.tables).await;
+    fixture.loaded(&document.tables).await;
 
-    let bytes = desk.bytes("a.xlsx");
+    let bytes = fixture.bytes("a.xlsx");
     assert!(refusal("a.xlsx", &bytes[..900]).await.starts_with("a.xlsx is not a valid ZIP file"));
     // Damage to compressed parts would never reach the XML.
     let mut archive = ::zip::ZipArchive::new(std::io::Cursor::new(bytes)).unwrap();
@@ -83,7 +83,7 @@ Fill #00B050: B2:C3; AA9
 
 #[tokio::test]
 async fn a_sheet_loads_the_same_however_it_was_laid_out() {
-    let desk = Desk::new();
+    let fixture = Fixture::new();
     let make = r#"
 head, one, two = ["code", "n"], ["007", 1.5], ["NA", 2]
 layouts = [
@@ -109,14 +109,14 @@ with pd.ExcelWriter("long.xlsx") as book:
     for name in "ab":
         pd.DataFrame({2023: range(900), "x": "y"}).to_excel(book, sheet_name=name, index=False)
 "#;
-    desk.put("a.ods", ods(&desk.python(make).await));
+    fixture.put("a.ods", ods(&fixture.python(make).await));
     let mut tables = Vec::new();
     for name in ["a.xlsx", "a.ods"] {
-        tables.extend(desk.open(name, &previewing()).await.unwrap().tables);
+        tables.extend(fixture.open(name, &previewing()).await.unwrap().tables);
     }
-    let long = desk.open("long.xlsx", &previewing()).await.unwrap();
+    let long = fixture.open("long.xlsx", &previewing()).await.unwrap();
     assert_eq!((long.markdown.matches("894 more rows").count(), long.complete), (2, false));
-    let loaded = desk.loaded(&[tables, long.tables].concat()).await;
+    let loaded = fixture.loaded(&[tables, long.tables].concat()).await;
     assert_eq!(loaded[..8], ["code,n\n007,1.5\nNA,2.0\n"; 8]);
     assert!(loaded[8].starts_with("2023,x\n0,y\n"));
 }

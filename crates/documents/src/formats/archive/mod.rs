@@ -7,9 +7,9 @@ use std::time::Instant;
 use sleuth_agent::{Problem, text};
 
 use self::unpack::Member;
-use super::{Format, Match};
-use crate::source::Source;
-use crate::{Document, MediaFile, MediaKind, Options, job, markdown};
+use crate::format::{Format, Match};
+use crate::input::InputFile;
+use crate::{Document, MediaFile, MediaKind, markdown};
 
 /// A preview with less room than this says too little to be worth its tokens.
 const LEAST_SHARE: usize = 600;
@@ -18,7 +18,7 @@ pub(super) const FORMAT: Format = Format {
     name: "archive",
     labels: &[],
     is_text: false,
-    recognise: |source| match source.proven_type() {
+    recognise: |input| match input.detected_type() {
         Some("application/gzip" | "application/x-tar") => Match::Sure,
         // Many formats are ZIP files; a broken one of those is better refused by its own reader.
         proven => Match::likely_if(proven == Some("application/zip")),
@@ -26,32 +26,31 @@ pub(super) const FORMAT: Format = Format {
     read,
 };
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let most = source.context.limits.nesting;
-    if source.depth >= most {
-        let name = source.name;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let most = input.context.limits.nesting;
+    if input.depth >= most {
+        let name = input.name;
         return Err(Problem::new(format!("{name} is past the limit of {most} nested archives")));
     }
-    let members = unpack::unpack(source)?;
+    let members = unpack::unpack(input)?;
     let mut document = Document::new(String::new());
-    let mut out = listing(source, &members);
-    if let Some(aim) = source.preview.filter(|aim| out.len() > aim / 2) {
+    let mut out = listing(input, &members);
+    if let Some(aim) = input.preview.filter(|aim| out.len() > aim / 2) {
         (out, document.complete) = (markdown::shorten(&out, aim / 2), false);
     }
 
     // Small members go first, so that what they leave of their share passes to the large ones.
     let mut files: Vec<_> = members.iter().enumerate().filter(|(_, m)| m.size.is_ok()).collect();
-    files.sort_by_key(|(_, member)| member.size.clone().ok().filter(|_| source.preview.is_some()));
+    files.sort_by_key(|(_, member)| member.size.clone().ok().filter(|_| input.preview.is_some()));
     let (mut sections, mut used) = (Vec::new(), out.len());
     for (done, (place, Member { name, .. })) in files.iter().enumerate() {
-        let left = source.preview.map(|aim| aim.saturating_sub(used));
-        if left.is_some_and(|left| left < LEAST_SHARE) || Instant::now() >= source.context.deadline
-        {
-            document.media.extend(unread_media(source, name));
+        let left = input.preview.map(|aim| aim.saturating_sub(used));
+        if left.is_some_and(|left| left < LEAST_SHARE) || Instant::now() >= input.context.deadline {
+            document.media.extend(unread_media(input, name));
             continue;
         }
         let share = left.map(|left| (left / (files.len() - done)).max(LEAST_SHARE));
-        let body = match read_member(source, name, share) {
+        let body = match input.read_member(name, share) {
             Ok(member) => {
                 document.complete &= member.complete;
                 document.tables.extend(member.tables);
@@ -74,8 +73,8 @@ fn read(source: &Source) -> Result<Document, Problem> {
     Ok(Document { markdown: out, ..document })
 }
 
-fn listing(source: &Source, members: &[Member]) -> String {
-    let folder = source.part_name("");
+fn listing(input: &InputFile, members: &[Member]) -> String {
+    let folder = input.part_name("");
     let line = |Member { name, size }: &Member| {
         let name = name.strip_prefix(&folder).unwrap_or(name);
         match size {
@@ -90,16 +89,9 @@ fn listing(source: &Source, members: &[Member]) -> String {
     )
 }
 
-fn read_member(archive: &Source, name: &str, preview: Option<usize>) -> Result<Document, Problem> {
-    let options = Options { media_type: None, url: None, ..archive.options.clone() };
-    let mut member = Source::new(archive.context, name, &options)?;
-    (member.preview, member.depth) = (preview, archive.depth + 1);
-    job::guarded(name, || super::read(&member))
-}
-
 /// A picture or a clip is worth listing even when there is no room to describe it.
-fn unread_media(archive: &Source, name: &str) -> Option<MediaFile> {
-    let media_type = Source::new(archive.context, name, archive.options).ok()?.proven_type()?;
+fn unread_media(archive: &InputFile, name: &str) -> Option<MediaFile> {
+    let media_type = archive.member_type(name)?;
     let kind = match media_type.split_once('/')?.0 {
         "image" => MediaKind::Image,
         "audio" => MediaKind::Audio,

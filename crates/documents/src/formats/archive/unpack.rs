@@ -6,8 +6,8 @@ use std::io::{self, BufReader, Read};
 use flate2::read::MultiGzDecoder;
 use sleuth_agent::{Problem, text};
 
+use crate::input::InputFile;
 use crate::package::{Package, too_large, too_many};
-use crate::source::Source;
 
 const MAX_STEP_BYTES: usize = 200;
 
@@ -19,16 +19,16 @@ pub(super) struct Member {
 }
 
 struct Unpacker<'a> {
-    source: &'a Source<'a>,
+    input: &'a InputFile<'a>,
     members: Vec<Member>,
     taken: HashSet<String>,
 }
 
-pub(super) fn unpack(source: &Source) -> Result<Vec<Member>, Problem> {
-    let mut unpacker = Unpacker { source, members: Vec::new(), taken: HashSet::new() };
-    match source.proven_type() {
+pub(super) fn unpack(input: &InputFile) -> Result<Vec<Member>, Problem> {
+    let mut unpacker = Unpacker { input, members: Vec::new(), taken: HashSet::new() };
+    match input.detected_type() {
         Some("application/gzip") => unpacker.gzip()?,
-        Some("application/x-tar") => unpacker.tar(BufReader::new(source.open()?))?,
+        Some("application/x-tar") => unpacker.tar(BufReader::new(input.open()?))?,
         _ => unpacker.zip()?,
     }
     Ok(unpacker.members)
@@ -36,11 +36,11 @@ pub(super) fn unpack(source: &Source) -> Result<Vec<Member>, Problem> {
 
 impl Unpacker<'_> {
     fn zip(&mut self) -> Result<(), Problem> {
-        let source = self.source;
-        let mut zip = Package::open(source)?.zip;
+        let input = self.input;
+        let mut zip = Package::open(input)?.zip;
         let mut locked = 0;
         for index in 0..zip.len() {
-            let entry = zip.by_index_raw(index).map_err(|e| source.corrupt("ZIP file", e))?;
+            let entry = zip.by_index_raw(index).map_err(|e| input.corrupt("ZIP file", e))?;
             let path = crate::decode_text(entry.name_raw());
             let (is_folder, is_link, is_locked) =
                 (path.ends_with(['/', '\\']), entry.is_symlink(), entry.encrypted());
@@ -54,13 +54,13 @@ impl Unpacker<'_> {
             };
             self.add(&path, content)?;
         }
-        if locked > 0 && locked >= self.members.len() { Err(source.encrypted()) } else { Ok(()) }
+        if locked > 0 && locked >= self.members.len() { Err(input.encrypted()) } else { Ok(()) }
     }
 
-    fn tar(&mut self, input: impl Read) -> Result<(), Problem> {
-        let source = self.source;
-        let corrupt = |error| source.corrupt("tar file", error);
-        for entry in tar::Archive::new(input).entries().map_err(corrupt)? {
+    fn tar(&mut self, stream: impl Read) -> Result<(), Problem> {
+        let input = self.input;
+        let corrupt = |error| input.corrupt("tar file", error);
+        for entry in tar::Archive::new(stream).entries().map_err(corrupt)? {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) if self.members.is_empty() => return Err(corrupt(error)),
@@ -68,8 +68,8 @@ impl Unpacker<'_> {
             };
             let (path, kind) =
                 (crate::decode_text(&entry.path_bytes()), entry.header().entry_type());
-            if entry.size() > source.context.bytes_left.get() {
-                return Err(too_large(source));
+            if entry.size() > input.context.bytes_left.get() {
+                return Err(too_large(input));
             } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
                 let content = kind.is_file().then_some(entry);
                 self.add(&path, content.ok_or_else(|| "it is a link or a device".to_owned()))?;
@@ -79,29 +79,29 @@ impl Unpacker<'_> {
     }
 
     fn gzip(&mut self) -> Result<(), Problem> {
-        let mut input = MultiGzDecoder::new(BufReader::new(self.source.open()?));
+        let mut stream = MultiGzDecoder::new(BufReader::new(self.input.open()?));
         let mut head = Vec::new();
-        (input.by_ref().take(512).read_to_end(&mut head))
-            .map_err(|error| self.source.corrupt("gzip file", error))?;
-        let content = head.as_slice().chain(input);
+        (stream.by_ref().take(512).read_to_end(&mut head))
+            .map_err(|error| self.input.corrupt("gzip file", error))?;
+        let content = head.as_slice().chain(stream);
         if crate::media_type::by_content(&head) == Some("application/x-tar") {
             return self.tar(content);
         }
-        let path = std::path::Path::new(self.source.name);
+        let path = std::path::Path::new(self.input.name);
         let inner =
-            if self.source.extension() == "gz" { path.file_stem() } else { path.file_name() };
+            if self.input.extension() == "gz" { path.file_stem() } else { path.file_name() };
         self.add(&inner.unwrap_or_default().to_string_lossy(), Ok(content))
     }
 
     /// Fails only past a limit. Any other fault is the member's own.
     fn add(&mut self, path: &str, content: Result<impl Read, String>) -> Result<(), Problem> {
-        let (source, context) = (self.source, self.source.context);
-        let left = context.members_left.get().checked_sub(1).ok_or_else(|| too_many(source))?;
+        let (input, context) = (self.input, self.input.context);
+        let left = context.members_left.get().checked_sub(1).ok_or_else(|| too_many(input))?;
         context.members_left.set(left);
         if path.starts_with("__MACOSX/") || path.ends_with(".DS_Store") {
             return Ok(());
         }
-        let name = source.part_name(&self.unused(&safe_path(path)));
+        let name = input.part_name(&self.unused(&safe_path(path)));
         let room = context.bytes_left.get();
         let mut is_too_large = false;
         let size = content.and_then(|content| {
@@ -117,7 +117,7 @@ impl Unpacker<'_> {
             copied.map_err(|error| format!("it is damaged: {error}"))
         });
         self.members.push(Member { name, size });
-        if is_too_large { Err(too_large(source)) } else { Ok(()) }
+        if is_too_large { Err(too_large(input)) } else { Ok(()) }
     }
 
     fn unused(&mut self, path: &str) -> String {

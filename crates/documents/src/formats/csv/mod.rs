@@ -9,10 +9,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use sleuth_agent::Problem;
 
 use self::records::{Dialect, End};
-use super::{Format, Match};
 use crate::Document;
 use crate::decode::FileEncoding;
-use crate::source::Source;
+use crate::format::{Format, Match};
+use crate::input::InputFile;
 use crate::table::{Excerpt, Layout, Origin, Scan, literal};
 
 const SAMPLE_BYTES: u64 = 128 * 1024;
@@ -26,9 +26,8 @@ pub(super) const FORMAT: Format = Format {
 };
 
 /// Prose and code have commas too, so a file with no label must be plainly a table.
-fn recognise(source: &Source) -> Match {
-    let guess =
-        sniff::guess(whole_lines(&source.head_text, source.head.len() as u64 == source.size));
+fn recognise(input: &InputFile) -> Match {
+    let guess = sniff::guess(whole_lines(&input.head_text, input.head.len() as u64 == input.size));
     let is_table = guess.rows.len() >= 3 && guess.evenness >= 0.9 && guess.typed >= 0.15;
     Match::likely_if(is_table && guess.dialect.delimiter != b' ')
 }
@@ -37,13 +36,13 @@ fn whole_lines(start: &str, is_all: bool) -> &str {
     start.rsplit_once(['\n', '\r']).filter(|_| !is_all).map_or(start, |(lines, _)| lines)
 }
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let failed = |error| Problem::caused(format!("cannot read {}", source.name), &error);
-    let encoding = FileEncoding::of(source.open()?, source.charset()).map_err(failed)?;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let failed = |error| Problem::caused(format!("cannot read {}", input.name), &error);
+    let encoding = FileEncoding::of(input.open()?, input.charset()).map_err(failed)?;
     let open = || {
         let mut decoder = DecodeReaderBytesBuilder::new();
         decoder.encoding(Some(encoding.encoding)).strip_bom(true);
-        source.open().map(|file| BufReader::with_capacity(1 << 16, decoder.build(file)))
+        input.open().map(|file| BufReader::with_capacity(1 << 16, decoder.build(file)))
     };
     let mut start = Vec::new();
     open()?.take(SAMPLE_BYTES).read_to_end(&mut start).map_err(failed)?;
@@ -52,11 +51,13 @@ fn read(source: &Source) -> Result<Document, Problem> {
     let sample = whole_lines(&start, is_all);
 
     let mut guess = sniff::guess(sample);
+    let (is_utf8, mut has_errors) = (encoding.python_name().is_none(), false);
     let (scan, excerpt) = loop {
         let layout = Layout::of(&guess.rows);
         let mut scan = Scan::new(layout, Origin::Text { delimiter: guess.dialect.delimiter });
-        let mut excerpt = Excerpt::new(source.room(), layout.width);
+        let mut excerpt = Excerpt::new(input.room(), layout.width);
         let take = |row: &[&str]| {
+            has_errors |= !is_utf8 && row.iter().any(|cell| is_misread(cell));
             if scan.push(row) {
                 excerpt.push(row);
             }
@@ -67,23 +68,28 @@ fn read(source: &Source) -> Result<Document, Problem> {
         guess = sniff::measure(sample, Dialect { has_quotes: false, ..guess.dialect });
     };
     if scan.is_empty() {
-        return Err(Problem::new(format!("{} is empty but for blank rows", source.name)));
+        return Err(Problem::new(format!("{} is empty but for blank rows", input.name)));
     }
 
-    let mut summary = scan.finish(&call(source.name, guess.dialect, &encoding));
+    let mut summary = scan.finish(&call(input.name, guess.dialect, &encoding, has_errors));
     if !guess.dialect.has_quotes {
         summary.notes.push("A quote is never closed, so all quotes are read as plain text".into());
     }
-    if encoding.has_errors {
+    if has_errors {
         summary
             .notes
             .push(format!("Some bytes are not {}, and show as \u{fffd}", encoding.encoding.name()));
     }
-    Ok(summary.present(&excerpt, None, source.share(1)))
+    Ok(summary.present(&excerpt, None, input.share(1)))
+}
+
+/// Whether it holds a byte that its encoding lacks, which Python would refuse.
+fn is_misread(cell: &str) -> bool {
+    !cell.is_ascii() && cell.contains(|c| matches!(c, '\u{80}'..='\u{9f}' | '\u{fffd}'))
 }
 
 /// The pandas call as far as the dialect goes, without its closing bracket.
-fn call(name: &str, dialect: Dialect, encoding: &FileEncoding) -> String {
+fn call(name: &str, dialect: Dialect, encoding: &FileEncoding, has_errors: bool) -> String {
     let separator = match dialect.delimiter {
         b',' => None,
         b' ' => Some(r"sep=r'\s+'".to_owned()),
@@ -95,7 +101,7 @@ fn call(name: &str, dialect: Dialect, encoding: &FileEncoding) -> String {
         Some(format!("pd.read_csv({}", literal(name))),
         separator,
         encoding.python_name().map(|codec| format!("encoding='{codec}'")),
-        encoding.has_errors.then(|| "encoding_errors='replace'".into()),
+        has_errors.then(|| "encoding_errors='replace'".into()),
         looks_packed.then(|| "compression=None".into()),
         (!dialect.has_quotes).then(|| "quoting=3".into()),
         (dialect.skips_spaces && dialect.delimiter != b' ').then(|| "skipinitialspace=True".into()),

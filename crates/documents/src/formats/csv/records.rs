@@ -1,6 +1,8 @@
-//! Splitting delimited text into records exactly as pandas does, so that row numbers agree.
+//! Splitting delimited text into the records that pandas sees, so that row numbers agree.
 
-use std::io::BufRead;
+use std::io::{self, BufRead};
+
+use csv_core::{ReadFieldResult, ReaderBuilder};
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -19,80 +21,52 @@ pub(super) enum End {
     InsideQuotes,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    CellStart,
-    Plain,
-    Quoted,
-    AfterQuote,
-    AfterReturn,
-}
-
-#[derive(Default)]
-struct Record {
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
-}
-
-/// Gives each record of UTF-8 `input` to `take`, an empty line as one empty cell.
+/// Gives each record of UTF-8 `input` to `take`, an empty line as one empty cell. It goes by field,
+/// since a reader of whole records would drop empty lines, and miss a quote after a space.
 pub(super) fn split(
-    mut input: impl BufRead,
+    input: impl BufRead,
     dialect: Dialect,
     mut take: impl FnMut(&[&str]),
-) -> std::io::Result<End> {
-    let (mut record, mut state) = (Record::default(), State::CellStart);
-    let ends_cell = |byte: &u8| *byte == dialect.delimiter || matches!(byte, b'\n' | b'\r');
+) -> io::Result<End> {
+    let mut parser =
+        ReaderBuilder::new().delimiter(dialect.delimiter).quoting(dialect.has_quotes).build();
+    let (mut text, mut ends, mut buffer) = (Vec::new(), Vec::new(), [0; 4096]);
+    let (mut in_field, mut previous) = (false, b'\n');
+    // Only an open quote can swallow the added line end.
+    let mut input = io::Read::chain(input, &b"\n"[..]);
     loop {
+        let is_added = input.get_mut().0.fill_buf()?.is_empty();
         let mut rest = input.fill_buf()?;
         let length = rest.len();
         if length == 0 {
-            break;
+            return Ok(if in_field { End::InsideQuotes } else { End::Clean });
         }
-        while let Some((byte, after)) = rest.split_first() {
-            (state, rest) = match (state, byte) {
-                (State::AfterReturn, b'\n') => (State::CellStart, after),
-                (State::AfterReturn, _) => (State::CellStart, rest),
-                (State::CellStart, b' ') if dialect.skips_spaces => (state, after),
-                (State::CellStart, b'"') if dialect.has_quotes => (State::Quoted, after),
-                (State::Quoted, b'"') => (State::AfterQuote, after),
-                (State::Quoted, _) => (state, record.copy_until(rest, |byte| *byte == b'"')),
-                (State::AfterQuote, b'"') => {
-                    record.bytes.push(b'"');
-                    (State::Quoted, after)
+        while let Some(&first) = rest.first() {
+            let mut used = 1;
+            if !in_field && ends.is_empty() && matches!(first, b'\r' | b'\n') {
+                if !is_added && (previous, first) != (b'\r', b'\n') {
+                    take(&[""]);
                 }
-                (_, b'\n' | b'\r') => {
-                    record.finish(&mut take);
-                    (if *byte == b'\r' { State::AfterReturn } else { State::CellStart }, after)
+            } else if in_field || first != b' ' || !dialect.skips_spaces {
+                let (result, read, written) = parser.read_field(rest, &mut buffer);
+                text.extend_from_slice(buffer.get(..written).unwrap_or_default());
+                (used, in_field) = (read, !matches!(result, ReadFieldResult::Field { .. }));
+                ends.extend((!in_field).then_some(text.len()));
+                if result == (ReadFieldResult::Field { record_end: true }) {
+                    take(&cells(&text, &ends));
+                    text.clear();
+                    ends.clear();
                 }
-                _ if *byte == dialect.delimiter => {
-                    record.ends.push(record.bytes.len());
-                    (State::CellStart, after)
-                }
-                _ => (State::Plain, record.copy_until(rest, ends_cell)),
-            };
+            }
+            let (done, left) = rest.split_at(used);
+            (previous, rest) = (done.last().copied().unwrap_or(previous), left);
         }
         input.consume(length);
     }
-    if !record.bytes.is_empty() || !record.ends.is_empty() {
-        record.finish(&mut take);
-    }
-    Ok(if state == State::Quoted { End::InsideQuotes } else { End::Clean })
 }
 
-impl Record {
-    fn copy_until<'a>(&mut self, input: &'a [u8], stop: impl Fn(&u8) -> bool) -> &'a [u8] {
-        let (run, rest) = input.split_at(input.iter().position(stop).unwrap_or(input.len()));
-        self.bytes.extend_from_slice(run);
-        rest
-    }
-
-    fn finish(&mut self, take: &mut impl FnMut(&[&str])) {
-        self.ends.push(self.bytes.len());
-        let text = str::from_utf8(&self.bytes).unwrap_or_default();
-        let mut start = 0;
-        let cell = |end: &usize| text.get(std::mem::replace(&mut start, *end)..*end).unwrap_or("");
-        take(&self.ends.iter().map(cell).collect::<Vec<_>>());
-        self.bytes.clear();
-        self.ends.clear();
-    }
+fn cells<'a>(text: &'a [u8], ends: &[usize]) -> Vec<&'a str> {
+    let (text, mut start) = (str::from_utf8(text).unwrap_or_default(), 0);
+    let cell = |end: &usize| text.get(std::mem::replace(&mut start, *end)..*end).unwrap_or("");
+    ends.iter().map(cell).collect()
 }

@@ -5,38 +5,10 @@ use std::collections::HashMap;
 use roxmltree::Node;
 
 use super::paragraph::Paragraph;
-use super::styles::Styles;
-use crate::html::flow::Flow;
-use crate::html::flow::Gap;
+use super::state::Body;
+use crate::html::flow::{Flow, Gap};
 use crate::html::grid::{self, Cell};
-use crate::office::{Parts, Relations, xml};
-
-/// What carries over from one paragraph, and one part, to the next.
-#[derive(Default)]
-pub(super) struct State {
-    pub styles: Styles,
-    /// The text that each comment is about.
-    pub anchors: HashMap<String, String>,
-    pub open_comments: Vec<String>,
-    /// For each kind of note, the number that each id has been given.
-    numbers: HashMap<String, HashMap<String, usize>>,
-}
-
-impl State {
-    /// A note's number and its mark. Notes of a kind are numbered as they are met.
-    pub(super) fn mark(&mut self, kind: &str, id: &str) -> (usize, String) {
-        let numbers = self.numbers.entry(kind.to_owned()).or_default();
-        let next = numbers.len() + 1;
-        let number = *numbers.entry(id.to_owned()).or_insert(next);
-        (number, format!("[^{}{number}]", kind.trim_start_matches("footnote")))
-    }
-}
-
-pub(super) struct Body<'a, 'p> {
-    pub parts: &'a mut Parts<'p>,
-    pub relations: &'a Relations,
-    pub state: &'a mut State,
-}
+use crate::office::xml;
 
 /// The elements called `wanted` that belong to `parent`, through any content controls.
 fn own<'a, 'i>(parent: Node<'a, 'i>, wanted: &str) -> Vec<Node<'a, 'i>> {
@@ -72,19 +44,10 @@ impl Body<'_, '_> {
         }
     }
 
-    pub(super) fn note_comment_range(&mut self, node: Node) {
-        let id = || xml::attribute(node, "id").unwrap_or_default();
-        match xml::name(node) {
-            "commentRangeStart" => self.state.open_comments.push(id().to_owned()),
-            "commentRangeEnd" => self.state.open_comments.retain(|open| open != id()),
-            _ => {}
-        }
-    }
-
     /// The paragraph, and whether it is a list item.
     fn paragraph(&mut self, node: Node) -> (String, bool) {
         let role = self.state.styles.role(node);
-        let (runs, floating) = Paragraph::read(self, node);
+        let (runs, floating) = Paragraph::read(self, node, Self::blocks);
         let text = runs.markdown(role.heading.is_none());
         let text = match (role.heading, &role.item) {
             _ if text.is_empty() => text,

@@ -2,24 +2,25 @@
 
 mod body;
 mod paragraph;
+mod state;
 mod styles;
 
 use roxmltree::Node;
 use sleuth_agent::{Problem, text};
 
-use self::body::{Body, State};
-use super::{Format, Match};
+use self::state::{Body, DocumentState};
 use crate::Document;
+use crate::format::{Format, Match};
 use crate::html::flow::labelled;
+use crate::input::InputFile;
 use crate::office::{self, Parts, Relations, xml};
-use crate::source::Source;
 
 pub(super) const FORMAT: Format = Format {
     name: "docx",
     labels: &["docx", "docm", "dotx"],
     is_text: false,
-    recognise: |source| {
-        Match::sure_if([MAIN, "word/styles.xml"].iter().any(|m| source.has_member(m)))
+    recognise: |input| {
+        Match::sure_if([MAIN, "word/styles.xml"].iter().any(|m| input.has_member(m)))
     },
     read,
 };
@@ -27,15 +28,15 @@ pub(super) const FORMAT: Format = Format {
 const MAIN: &str = "word/document.xml";
 const MAX_ANCHOR_CHARS: usize = 200;
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let mut parts = Parts::open(source, "Word document")?;
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let mut parts = Parts::open(input, "Word document")?;
     let main = parts.main(MAIN)?;
     let markdown = parts.read(&main, document)?;
-    Ok(office::present(source, parts.attachments, markdown))
+    Ok(office::present(input, parts.attachments, markdown))
 }
 
 fn document(parts: &mut Parts, root: Node, relations: &Relations) -> String {
-    let mut state = State::default();
+    let mut state = DocumentState::default();
     let mut blocks = Vec::new();
     for part in relations.targets("styles").chain(relations.targets("numbering")) {
         blocks.extend(
@@ -62,7 +63,7 @@ fn margins(
     root: Node,
     parts: &mut Parts,
     relations: &Relations,
-    state: &mut State,
+    state: &mut DocumentState,
 ) -> Vec<String> {
     let reference = format!("{kind}Reference");
     let mut found = Vec::new();

@@ -2,15 +2,17 @@
 
 use roxmltree::Node;
 
-use super::body::Body;
+use super::state::Body;
 use crate::html::flow::labelled;
-use crate::office::runs::{Look, Runs};
+use crate::office::runs::{Runs, TextStyle};
 use crate::office::{math, xml};
 
 const MAX_ANCHOR_BYTES: usize = 1_000;
 
 pub(super) struct Paragraph<'b, 'a, 'p> {
     body: &'b mut Body<'a, 'p>,
+    /// Reads a text box, which holds paragraphs and tables of its own.
+    read_blocks: fn(&mut Body<'a, 'p>, Node) -> String,
     runs: Runs,
     /// Text boxes and charts, which follow the paragraph that holds them.
     floating: Vec<String>,
@@ -19,30 +21,39 @@ pub(super) struct Paragraph<'b, 'a, 'p> {
 }
 
 impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
-    pub(super) fn read(body: &'b mut Body<'a, 'p>, node: Node) -> (Runs, Vec<String>) {
-        let mut this =
-            Self { body, runs: Runs::default(), floating: Vec::new(), field: String::new() };
-        this.children(node, &Look::default());
+    pub(super) fn read(
+        body: &'b mut Body<'a, 'p>,
+        node: Node,
+        read_blocks: fn(&mut Body<'a, 'p>, Node) -> String,
+    ) -> (Runs, Vec<String>) {
+        let mut this = Self {
+            body,
+            read_blocks,
+            runs: Runs::default(),
+            floating: Vec::new(),
+            field: String::new(),
+        };
+        this.children(node, &TextStyle::default());
         this.extend_anchors(" ");
         (this.runs, this.floating)
     }
 
-    fn children(&mut self, node: Node, look: &Look) {
+    fn children(&mut self, node: Node, style: &TextStyle) {
         for child in xml::children(node) {
-            self.element(child, look);
+            self.element(child, style);
         }
     }
 
-    fn element(&mut self, node: Node, look: &Look) {
+    fn element(&mut self, node: Node, style: &TextStyle) {
         let attribute = |name| xml::attribute(node, name).unwrap_or_default();
         match xml::name(node) {
             "pPr" | "rPr" | "sdtPr" => {}
-            "t" | "delText" => self.text(look, node.text().unwrap_or_default()),
-            "tab" | "ptab" => self.text(look, "\t"),
-            "br" | "cr" => self.text(look, "\n"),
-            "noBreakHyphen" => self.text(look, "-"),
+            "t" | "delText" => self.text(style, node.text().unwrap_or_default()),
+            "tab" | "ptab" => self.text(style, "\t"),
+            "br" | "cr" => self.text(style, "\n"),
+            "noBreakHyphen" => self.text(style, "-"),
             "sym" => self.add(&format!("[symbol {} {}]", attribute("font"), attribute("char"))),
-            "r" => self.children(node, &self.run_look(node, look)),
+            "r" => self.children(node, &self.run_style(node, style)),
             "rt" => self.add(&format!(
                 "({})",
                 xml::all(node, "t").filter_map(|t| t.text()).collect::<String>()
@@ -51,12 +62,12 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
                 let verb = if matches!(change, "ins" | "moveTo") { "inserted" } else { "deleted" };
                 let by = xml::attribute(node, "author").map(|author| format!(" by {author}"));
                 let label = Some(format!("{verb}{}", by.unwrap_or_default()));
-                self.children(node, &Look { label, ..look.clone() });
+                self.children(node, &TextStyle { label, ..style.clone() });
             }
             "hyperlink" | "fldSimple" => {
                 let link = self.body.relations.named(node, "id").map(|link| link.target.clone());
                 let link = link.or_else(|| field_link(attribute("instr")));
-                self.children(node, &Look { link, ..look.clone() });
+                self.children(node, &TextStyle { link, ..style.clone() });
             }
             "instrText" => self.field.push_str(node.text().unwrap_or_default()),
             "fldChar" if attribute("fldCharType") != "separate" => {
@@ -75,11 +86,11 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
             "oMath" => {
                 let follows_another =
                     node.prev_sibling_element().is_some_and(|n| xml::name(n) == "oMath");
-                self.text(look, if follows_another { "\n" } else { "" });
-                self.text(look, &math::equation(node));
+                self.text(style, if follows_another { "\n" } else { "" });
+                self.text(style, &math::equation(node));
             }
             "txbxContent" => {
-                let text = self.body.blocks(node);
+                let text = (self.read_blocks)(self.body, node);
                 self.floating.extend((!text.is_empty()).then(|| labelled("textbox", &text)));
             }
             "textpath" => self.add(attribute("string")),
@@ -88,19 +99,19 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
                 Some(object) => self.add(&object),
                 None => {
                     self.body.note_comment_range(node);
-                    self.children(node, look);
+                    self.children(node, style);
                 }
             },
         }
     }
 
-    fn run_look(&self, run: Node, around: &Look) -> Look {
-        let style = xml::value(run, "rPr/rStyle");
+    fn run_style(&self, run: Node, around: &TextStyle) -> TextStyle {
+        let named = xml::value(run, "rPr/rStyle");
         let hidden = xml::is_on(run, "rPr/vanish").then(|| "hidden".to_owned());
         let highlighted = xml::is_on(run, "rPr/highlight").then(|| "highlighted".to_owned());
-        Look {
-            bold: xml::is_on(run, "rPr/b") || style == Some("Strong"),
-            italic: xml::is_on(run, "rPr/i") || style == Some("Emphasis"),
+        TextStyle {
+            bold: xml::is_on(run, "rPr/b") || named == Some("Strong"),
+            italic: xml::is_on(run, "rPr/i") || named == Some("Emphasis"),
             struck: xml::is_on(run, "rPr/strike") || xml::is_on(run, "rPr/dstrike"),
             raised: xml::value(run, "rPr/vertAlign") == Some("superscript"),
             label: around.label.clone().or(hidden).or(highlighted),
@@ -110,11 +121,11 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
 
     /// Adds what is not the author's own text.
     fn add(&mut self, mark: &str) {
-        self.runs.push(&Look::default(), mark);
+        self.runs.push(&TextStyle::default(), mark);
     }
 
-    fn text(&mut self, look: &Look, text: &str) {
-        self.runs.push(look, text);
+    fn text(&mut self, style: &TextStyle, text: &str) {
+        self.runs.push(style, text);
         self.extend_anchors(text);
     }
 

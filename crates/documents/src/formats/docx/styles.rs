@@ -46,7 +46,7 @@ struct Level {
 
 /// What goes before a paragraph's text.
 #[derive(Default)]
-pub(super) struct Role {
+pub(super) struct ParagraphRole {
     pub heading: Option<usize>,
     /// A list item's depth, and its number or bullet.
     pub item: Option<(usize, String)>,
@@ -117,7 +117,7 @@ impl Styles {
     }
 
     /// Counts the paragraph if it is a list item, so each is asked about once, in order.
-    pub(super) fn role(&mut self, paragraph: Node) -> Role {
+    pub(super) fn role(&mut self, paragraph: Node) -> ParagraphRole {
         let own = Style::of(paragraph, "pPr/pStyle");
         let bases =
             std::iter::successors(Some(&own), |style| self.styles.get(style.base.as_ref()?));
@@ -126,7 +126,7 @@ impl Styles {
         let heading = setting(|style| style.outline).filter(|rank| *rank < LEVELS);
         let (list, depth) =
             (setting(|style| style.list), setting(|style| style.level).unwrap_or(0));
-        Role {
+        ParagraphRole {
             heading: heading.map(|rank| rank + 1),
             item: list.and_then(|list| Some((depth, self.count(list, depth)?))),
         }

@@ -6,22 +6,22 @@ use hayro::{PixmapSettings, RenderCache, RenderSettings};
 use image::{DynamicImage, RgbaImage};
 use sleuth_agent::Problem;
 
+use crate::input::InputFile;
 use crate::markdown::count;
 use crate::picture::MAX_SIDE;
-use crate::source::Source;
 
-pub(super) struct Drawer<'a> {
-    source: &'a Source<'a>,
+pub(super) struct PageRenderer<'a> {
+    input: &'a InputFile<'a>,
     pdf: Pdf,
 }
 
-impl<'a> Drawer<'a> {
-    pub(super) fn new(source: &'a Source<'a>) -> Result<Self, Problem> {
-        let pdf = Pdf::new(source.bytes()?).map_err(|error| match error {
-            LoadPdfError::Decryption(_) => source.encrypted(),
-            LoadPdfError::Invalid => source.corrupt("PDF", "its pages cannot be found"),
+impl<'a> PageRenderer<'a> {
+    pub(super) fn new(input: &'a InputFile<'a>) -> Result<Self, Problem> {
+        let pdf = Pdf::new(input.bytes()?).map_err(|error| match error {
+            LoadPdfError::Decryption(_) => input.encrypted(),
+            LoadPdfError::Invalid => input.corrupt("PDF", "its pages cannot be found"),
         })?;
-        Ok(Self { source, pdf })
+        Ok(Self { input, pdf })
     }
 
     pub(super) fn pages(&self) -> u32 {
@@ -44,7 +44,7 @@ impl<'a> Drawer<'a> {
 
     /// The page `number`, counted from 1, at the size for a vision model, which suits OCR too.
     pub(super) fn draw(&self, number: u32) -> Result<DynamicImage, Problem> {
-        let (name, pages) = (self.source.name, self.pdf.pages());
+        let (name, pages) = (self.input.name, self.pdf.pages());
         let page = number.checked_sub(1).and_then(|index| pages.get(index as usize));
         let page = page.ok_or_else(|| {
             let hint = format!("it has {}, counted from 1", count(pages.len(), "page"));
@@ -57,11 +57,11 @@ impl<'a> Drawer<'a> {
         let smooth = RenderSettings { force_image_interpolation: true, ..Default::default() };
         let cache = RenderCache::new();
         let render = || Ok(hayro::render(page, &cache, &Default::default(), &smooth, &size));
-        let drawn = crate::job::guarded(name, render)?;
+        let drawn = crate::panics::catch(name, render)?;
         let pixels = drawn.data_as_u8_slice().to_vec();
         let image = RgbaImage::from_raw(drawn.width().into(), drawn.height().into(), pixels);
         let image = image.filter(|image| !image.is_empty());
-        let image = image.ok_or_else(|| self.source.corrupt("PDF", "the page has no area"))?;
+        let image = image.ok_or_else(|| self.input.corrupt("PDF", "the page has no area"))?;
         Ok(DynamicImage::from(image).into_rgb8().into())
     }
 }

@@ -9,11 +9,11 @@ use pdf_inspector::extractor::extract_text_with_positions_mem_pages;
 use pdf_inspector::{PdfError, TextItem};
 use sleuth_agent::{Problem, text};
 
-use self::draw::Drawer;
+use self::draw::PageRenderer;
 use self::page::Page;
-use super::{Format, Match};
-use crate::source::Source;
-use crate::{Document, MediaFile, job, markdown, picture};
+use crate::format::{Format, Match};
+use crate::input::InputFile;
+use crate::{Document, MediaFile, markdown, panics, picture};
 
 /// A preview holds up the first request, and OCR takes seconds for each page.
 const MAX_PAGES_PREVIEWED: u32 = 50;
@@ -23,45 +23,45 @@ pub(super) const FORMAT: Format = Format {
     name: "pdf",
     labels: &["pdf", "application/pdf"],
     is_text: false,
-    recognise: |source| Match::sure_if(is_pdf(source)),
+    recognise: |input| Match::sure_if(is_pdf(input)),
     read,
 };
 
-pub(crate) fn is_pdf(source: &Source) -> bool {
-    source.head.trim_ascii_start().starts_with(b"%PDF-")
+pub(super) fn is_pdf(input: &InputFile) -> bool {
+    input.head.trim_ascii_start().starts_with(b"%PDF-")
 }
 
-pub(crate) fn page_picture(source: &Source, page: u32) -> Result<MediaFile, Problem> {
-    let image = Drawer::new(source)?.draw(page)?;
-    picture::save(source, &format!("page-{page}"), &image)
+pub(super) fn page_picture(input: &InputFile, page: u32) -> Result<MediaFile, Problem> {
+    let image = PageRenderer::new(input)?.draw(page)?;
+    picture::save(input, &format!("page-{page}"), &image)
 }
 
-fn read(source: &Source) -> Result<Document, Problem> {
-    let drawer = job::guarded(source.name, || Drawer::new(source));
-    let mut items = match (job::guarded(source.name, || text_items(source)), &drawer) {
+fn read(input: &InputFile) -> Result<Document, Problem> {
+    let renderer = panics::catch(input.name, || PageRenderer::new(input));
+    let mut items = match (panics::catch(input.name, || text_items(input)), &renderer) {
         (Ok(items), _) => items,
         // What can be drawn can still be read, as a scan.
-        (Err(_), Ok(drawer)) if drawer.pages() > 0 => Vec::new(),
-        (Err(_), Err(locked)) if *locked == source.encrypted() => return Err(locked.clone()),
+        (Err(_), Ok(renderer)) if renderer.pages() > 0 => Vec::new(),
+        (Err(_), Err(locked)) if *locked == input.encrypted() => return Err(locked.clone()),
         (Err(problem), _) => return Err(problem),
     };
     items.sort_by_key(|item| item.page);
-    let pages = drawer.as_ref().map_or(0, Drawer::pages).max(items.last().map_or(0, |i| i.page));
+    let pages =
+        renderer.as_ref().map_or(0, PageRenderer::pages).max(items.last().map_or(0, |i| i.page));
     if pages == 0 {
-        return Err(source.corrupt("PDF", "it has no pages"));
+        return Err(input.corrupt("PDF", "it has no pages"));
     }
     let mut document = Document::new(format!("PDF, {}\n", markdown::count(pages, "page")));
     let mut rest = items.as_slice();
     for number in 1..=pages {
         let items;
         (items, rest) = rest.split_at(rest.partition_point(|item| item.page <= number));
-        let (markdown, scan) = Page { source, drawer: &drawer, number, items }.read();
+        let (markdown, scan) = Page { input, renderer: &renderer, number, items }.read();
         document.markdown += &format!("\n## Page {number}\n\n{}\n", markdown.trim_end());
         document.media.extend(scan);
         let is_far = document.media.len() == MAX_SCANS_PREVIEWED || number == MAX_PAGES_PREVIEWED;
         let is_slow = is_far && number < pages;
-        if let Some(aim) =
-            source.preview.filter(|_| is_slow || !source.fits(document.markdown.len()))
+        if let Some(aim) = input.preview.filter(|_| is_slow || !input.fits(document.markdown.len()))
         {
             return Ok(Document {
                 markdown: start(&document.markdown, aim, pages),
@@ -73,12 +73,12 @@ fn read(source: &Source) -> Result<Document, Problem> {
     Ok(document)
 }
 
-fn text_items(source: &Source) -> Result<Vec<TextItem>, Problem> {
-    let pages = source.preview.map(|_| (1..=MAX_PAGES_PREVIEWED).collect());
-    extract_text_with_positions_mem_pages(&source.bytes()?, pages.as_ref()).map_err(|error| {
+fn text_items(input: &InputFile) -> Result<Vec<TextItem>, Problem> {
+    let pages = input.preview.map(|_| (1..=MAX_PAGES_PREVIEWED).collect());
+    extract_text_with_positions_mem_pages(&input.bytes()?, pages.as_ref()).map_err(|error| {
         match error {
-            PdfError::Encrypted => source.encrypted(),
-            error => source.corrupt("PDF", error),
+            PdfError::Encrypted => input.encrypted(),
+            error => input.corrupt("PDF", error),
         }
     })
 }

@@ -7,9 +7,9 @@ use pdf_inspector::TextItem;
 use pdf_inspector::types::ItemType;
 use sleuth_agent::{Problem, text};
 
-use super::draw::Drawer;
+use super::draw::PageRenderer;
 use super::lines::{self, Piece};
-use crate::source::Source;
+use crate::input::InputFile;
 use crate::{MediaFile, markdown, picture, program};
 
 /// In square points. A smaller picture is an icon or a rule; a larger one may be a scanned sheet.
@@ -20,8 +20,8 @@ const STAMP_CHARS: usize = 100;
 const MAX_PICTURES_READ: usize = 6;
 
 pub(super) struct Page<'a> {
-    pub source: &'a Source<'a>,
-    pub drawer: &'a Result<Drawer<'a>, Problem>,
+    pub input: &'a InputFile<'a>,
+    pub renderer: &'a Result<PageRenderer<'a>, Problem>,
     pub number: u32,
     pub items: &'a [TextItem],
 }
@@ -41,14 +41,14 @@ impl Page<'_> {
         if drawn.as_bytes().iter().all(|byte| *byte == u8::MAX) {
             return ("[Blank]".to_owned(), None);
         }
-        let markdown = match program::ocr(self.source.context, &drawn, program::PAGE) {
+        let markdown = match program::ocr(self.input.context, &drawn, program::PAGE) {
             Ok(text) if text.is_empty() => "[A picture in which OCR found no text]".to_owned(),
             Ok(text) => {
                 format!("[A scan, read by OCR, which may misread]\n{}", markdown::fence("", &text))
             }
             Err(problem) => format!("[A scan, not read: {}]\n{}", problem.message, self.typeset()),
         };
-        (markdown, picture::save(self.source, &format!("page-{}", self.number), &drawn).ok())
+        (markdown, picture::save(self.input, &format!("page-{}", self.number), &drawn).ok())
     }
 
     fn texts(&self) -> impl Iterator<Item = &TextItem> {
@@ -73,10 +73,10 @@ impl Page<'_> {
     }
 
     fn draw(&self) -> Result<DynamicImage, Problem> {
-        if std::time::Instant::now() >= self.source.context.deadline {
+        if std::time::Instant::now() >= self.input.context.deadline {
             return Err(Problem::new("there was no time left"));
         }
-        self.drawer.as_ref().map_err(Problem::clone)?.draw(self.number)
+        self.renderer.as_ref().map_err(Problem::clone)?.draw(self.number)
     }
 
     fn typeset(&self) -> String {
@@ -111,14 +111,17 @@ impl Page<'_> {
         }
         let count = markdown::count(pictures.len(), "picture");
         let mut notes = vec![format!("[{count}, seen only in the page's image]")];
-        if self.source.options.ocr
+        if self.input.options.ocr
             && pictures.len() <= MAX_PICTURES_READ
-            && let (Ok(drawer), Ok(drawn)) = (self.drawer, self.draw())
+            && let (Ok(renderer), Ok(drawn)) = (self.renderer, self.draw())
         {
             let read = |item: &TextItem| {
-                let part =
-                    drawer.crop(self.number, &drawn, [item.x, item.y, item.width, item.height])?;
-                let words = program::ocr(self.source.context, &part, program::SNIPPET)
+                let part = renderer.crop(
+                    self.number,
+                    &drawn,
+                    [item.x, item.y, item.width, item.height],
+                )?;
+                let words = program::ocr(self.input.context, &part, program::SNIPPET)
                     .ok()?
                     .replace('\n', " / ");
                 (!words.is_empty())

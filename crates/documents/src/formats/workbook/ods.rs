@@ -1,30 +1,30 @@
-//! The extras of an OpenDocument sheet.
+//! The annotations of an OpenDocument sheet.
 
 use roxmltree::{Document, Node};
 
-use super::extras::Extras;
+use super::annotations::Annotations;
 use crate::office::xml::{all, attribute};
 
 /// A blank row may claim to repeat a million times; one with content seldom repeats at all.
 const MAX_REPEATS: u32 = 1_000;
 
-pub(super) fn extras(content: &Document, name: &str) -> Extras {
-    let mut extras = Extras::default();
+pub(super) fn annotations(content: &Document, name: &str) -> Annotations {
+    let mut annotations = Annotations::default();
     let sheet = all(content.root(), "table").find(|sheet| attribute(*sheet, "name") == Some(name));
     let mut top = 0_u32;
     for row in sheet.into_iter().flat_map(|sheet| all(sheet, "table-row")) {
         let repeats = number(row, "number-rows-repeated");
         for index in top..top.saturating_add(repeats.min(MAX_REPEATS)) {
-            add_row(row, index, &mut extras);
+            add_row(row, index, &mut annotations);
         }
         top = top.saturating_add(repeats);
     }
-    extras
+    annotations
 }
 
-fn add_row(row: Node, index: u32, extras: &mut Extras) {
+fn add_row(row: Node, index: u32, annotations: &mut Annotations) {
     if matches!(attribute(row, "visibility"), Some("collapse" | "filter")) {
-        extras.hidden.push(format!("row {}", u64::from(index) + 1));
+        annotations.hidden.push(format!("row {}", u64::from(index) + 1));
     }
     let mut left = 0_u32;
     for cell in row.children().filter(Node::is_element) {
@@ -33,12 +33,14 @@ fn add_row(row: Node, index: u32, extras: &mut Extras) {
             .map(|name| number(cell, name).saturating_sub(1));
         if down > 0 || across > 0 {
             let end = (index.saturating_add(down), left.saturating_add(across));
-            extras.merged.push(((index, left), end));
+            annotations.merged.push(((index, left), end));
         }
-        extras.comments.extend(all(cell, "annotation").map(|note| ((index, left), text(note))));
+        annotations
+            .comments
+            .extend(all(cell, "annotation").map(|note| ((index, left), text(note))));
         if attribute(cell, "value").is_some() {
             let columns = left..left.saturating_add(repeats.min(MAX_REPEATS));
-            extras.shown.extend(columns.map(|column| ((index, column), text(cell))));
+            annotations.shown.extend(columns.map(|column| ((index, column), text(cell))));
         }
         left = left.saturating_add(repeats);
     }

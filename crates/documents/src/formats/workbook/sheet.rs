@@ -2,13 +2,13 @@
 
 use calamine::{Data, ExcelDateTime, Range};
 
-use super::extras::{Extras, letters, span};
+use super::annotations::{Annotations, letters, span};
 use crate::Document;
 use crate::table::{Excerpt, Layout, Origin, SAMPLE_ROWS, Scan, Summary};
 
 pub(super) struct Sheet {
     title: String,
-    extras: Extras,
+    annotations: Annotations,
     header: Vec<String>,
     excerpt: Excerpt,
     summary: Option<Summary>,
@@ -21,7 +21,7 @@ impl Sheet {
         title: &str,
         call: &str,
         values: &Range<Data>,
-        extras: Extras,
+        annotations: Annotations,
         room: usize,
     ) -> Self {
         let ((top, left), end) = values.start().zip(values.end()).unwrap_or_default();
@@ -46,7 +46,7 @@ impl Sheet {
             scan.push(&as_loaded(row).iter().map(String::as_str).collect::<Vec<_>>());
             let cell = |(cell, column): (&Data, u32)| match (
                 raw(cell),
-                extras.shown.get(&(index, column)),
+                annotations.shown.get(&(index, column)),
             ) {
                 (raw, Some(shown)) if is_number(cell) && !["", &raw].contains(&shown.trim()) => {
                     shows_formats = true;
@@ -63,7 +63,7 @@ impl Sheet {
         let extent = summary.as_ref().map_or("no values".to_owned(), |_| span(((top, left), end)));
         Self {
             title: format!("## Sheet {title}, {extent}\n"),
-            extras,
+            annotations,
             header,
             excerpt,
             summary,
@@ -89,9 +89,9 @@ impl Sheet {
         Document { markdown, complete: grid.complete && is_whole, ..grid }
     }
 
-    /// The extras, a line for each kind, in about `bytes`.
+    /// The annotations, a line for each kind, in about `bytes`.
     fn lists(&self, bytes: usize) -> String {
-        let lists = self.extras.lists();
+        let lists = self.annotations.lists();
         let mut out = String::from(if self.shows_formats {
             "\nBrackets show a number as displayed."
         } else {

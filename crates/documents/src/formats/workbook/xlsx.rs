@@ -1,85 +1,90 @@
-//! The extras of an xlsx sheet.
+//! The annotations of an xlsx sheet.
 
 use std::io::{Read, Seek};
 
 use calamine::{Data, Range, Style, Xlsx};
-use office_oxide::xlsx::numfmt::apply_format;
 use roxmltree::Node;
 
-use super::extras::{Extras, Place, letters, place};
+use super::annotations::{Annotations, Position, letters, position};
 use crate::office::{Parts, Relations, xml};
 
 /// Styles are walked over a sheet's bounding box, which one stray cell can make vast.
 const MAX_STYLED_CELLS: usize = 20_000_000;
 
-pub(super) fn extras(
+pub(super) fn annotations(
     book: &mut Xlsx<impl Read + Seek>,
     parts: &mut Parts,
     (name, values): (&str, &Range<Data>),
-) -> Extras {
-    let mut extras = Extras::default();
+) -> Annotations {
+    let mut annotations = Annotations::default();
     let merged = book.merge_cells_by_sheet_name(name).unwrap_or_default();
-    extras.merged = merged.into_iter().map(|span| (span.start, span.end)).collect();
+    annotations.merged = merged.into_iter().map(|span| (span.start, span.end)).collect();
     let links = book.hyperlinks_by_sheet_name(name).unwrap_or_default();
-    extras.links = links.into_iter().filter_map(|l| Some((l.range.start, l.target?))).collect();
+    annotations.links =
+        links.into_iter().filter_map(|l| Some((l.range.start, l.target?))).collect();
     match book.worksheet_style(name) {
         Ok(styles) if styles.width().saturating_mul(styles.height()) <= MAX_STYLED_CELLS => {
             for (row, column, style) in styles.cells() {
-                add_style((row, column), style, values.get_value((row, column)), &mut extras);
+                add_style((row, column), style, values.get_value((row, column)), &mut annotations);
             }
         }
-        _ => extras.unread.push("colours and number formats"),
+        _ => annotations.unread.push("colours and number formats"),
     }
-    if add_parts(parts, name, &mut extras).is_none() {
-        extras.unread.push("comments and hidden rows");
+    if add_parts(parts, name, &mut annotations).is_none() {
+        annotations.unread.push("comments and hidden rows");
     }
-    extras
+    annotations
 }
 
-fn add_style(place: Place, style: &Style, value: Option<&Data>, extras: &mut Extras) {
+fn add_style(
+    position: Position,
+    style: &Style,
+    value: Option<&Data>,
+    annotations: &mut Annotations,
+) {
     let fill = style.fill.as_ref().filter(|fill| fill.is_visible()).and_then(|f| f.get_color());
     let font = style.font.as_ref().filter(|_| value.is_some_and(|value| *value != Data::Empty));
     let ink = font.and_then(|font| font.color).filter(|colour| !colour.is_black());
-    let looks = [
+    let names = [
         fill.map(|colour| format!("Fill {colour}")),
         ink.map(|colour| format!("Text colour {colour}")),
         font.filter(|font| font.strikethrough).map(|_| "Struck out".to_owned()),
     ];
-    for look in looks.into_iter().flatten() {
-        extras.looks.entry(look).or_default().insert(place);
+    for style in names.into_iter().flatten() {
+        annotations.styles.entry(style).or_default().insert(position);
     }
-    let format = style.number_format.as_ref().filter(|format| format.format_code != "General");
-    if let (Some(Data::Float(number)), Some(format)) = (value, format) {
-        let id = format.format_id.unwrap_or(u32::MAX);
-        extras.shown.insert(place, apply_format(*number, id, Some(&format.format_code)));
+    if let Some((value, format)) = value.zip(style.number_format.as_ref()) {
+        annotations.display(position, value, &format.format_code);
     }
 }
 
 /// Reads from the package itself what calamine does not give.
-fn add_parts(parts: &mut Parts, name: &str, extras: &mut Extras) -> Option<()> {
+fn add_parts(parts: &mut Parts, name: &str, annotations: &mut Annotations) -> Option<()> {
     let find = |_: &mut Parts, book: Node, relations: &Relations| {
         let mut sheets = xml::all(book, "sheet");
         let sheet = sheets.find(|sheet| sheet.attribute("name") == Some(name))?;
         Some(relations.named(sheet, "id")?.target.clone())
     };
     let path = parts.read("xl/workbook.xml", find).ok()??;
-    add_hidden(&parts.text(&path).ok()?, extras);
+    add_hidden(&parts.text(&path).ok()?, annotations);
     let relations = parts.relations(&path).ok()?;
-    extras.unread.extend(relations.targets("drawing").next().map(|_| "its charts and pictures"));
+    annotations
+        .unread
+        .extend(relations.targets("drawing").next().map(|_| "its charts and pictures"));
     let comment = |comment: Node| {
         let text = xml::all(comment, "t").filter_map(|run| run.text()).collect();
-        Some((place(comment.attribute("ref")?)?, text))
+        Some((position(comment.attribute("ref")?)?, text))
     };
     for part in relations.targets("comments") {
         let all = parts
             .read(part, |_, list, _| Vec::from_iter(xml::all(list, "comment").filter_map(comment)));
-        extras.comments.extend(all.ok()?);
+        annotations.comments.extend(all.ok()?);
     }
     Some(())
 }
 
 /// Looks at single tags, since the whole sheet may be too large to hold as a tree.
-fn add_hidden(sheet: &str, extras: &mut Extras) {
+fn add_hidden(sheet: &str, annotations: &mut Annotations) {
     for (at, _) in sheet.match_indices(" hidden=\"") {
         let tag =
             sheet.get(..at).and_then(|before| sheet.get(before.rfind('<')?..)?.split('>').next());
@@ -90,9 +95,11 @@ fn add_hidden(sheet: &str, extras: &mut Extras) {
             (_, Some((first, last))) if first == last => Some(format!("column {first}")),
             (_, span) => span.map(|(first, last)| format!("columns {first}:{last}")),
         };
-        extras.hidden.extend(hidden.filter(|_| matches!(attribute("hidden"), Some("1" | "true"))));
+        annotations
+            .hidden
+            .extend(hidden.filter(|_| matches!(attribute("hidden"), Some("1" | "true"))));
     }
     if sheet.contains("<conditionalFormatting") {
-        extras.unread.push("colours set by conditional formatting");
+        annotations.unread.push("colours set by conditional formatting");
     }
 }

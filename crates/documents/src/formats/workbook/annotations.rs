@@ -2,31 +2,44 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use calamine::Data;
+
 /// A row and a column, from 0.
-pub(super) type Place = (u32, u32);
+pub(super) type Position = (u32, u32);
 
 #[derive(Default)]
-pub(super) struct Extras {
+pub(super) struct Annotations {
     /// How numbers are displayed.
-    pub shown: HashMap<Place, String>,
-    /// Cells by a look that they share, such as `Fill #FF0000`.
-    pub looks: BTreeMap<String, BTreeSet<Place>>,
-    pub merged: Vec<(Place, Place)>,
-    pub formulas: Vec<(Place, String)>,
-    pub comments: Vec<(Place, String)>,
-    pub links: Vec<(Place, String)>,
+    pub shown: HashMap<Position, String>,
+    /// Cells by a style that they share, such as `Fill #FF0000`.
+    pub styles: BTreeMap<String, BTreeSet<Position>>,
+    pub merged: Vec<(Position, Position)>,
+    pub formulas: Vec<(Position, String)>,
+    pub comments: Vec<(Position, String)>,
+    pub links: Vec<(Position, String)>,
     /// Such as `row 4` and `columns B:C`.
     pub hidden: Vec<String>,
     /// What is there, but was not read.
     pub unread: Vec<&'static str>,
 }
 
-impl Extras {
+impl Annotations {
+    /// Notes how a number is displayed in the `format` of its cell.
+    pub(super) fn display(&mut self, position: Position, value: &Data, format: &str) {
+        let number = match value {
+            _ if format.eq_ignore_ascii_case("general") => return,
+            Data::Float(number) => *number,
+            Data::Int(number) => *number as f64,
+            _ => return,
+        };
+        self.shown.extend(ssfmt::format_default(number, format).map(|text| (position, text)));
+    }
+
     /// A title and its items for each line that has any.
     pub(super) fn lists(&self) -> Vec<(&str, Vec<String>)> {
-        let at = |items: &[(Place, String)]| {
-            let item = |(place, text): &(Place, String)| {
-                format!("{} {}", address(*place), sleuth_agent::text::one_line(text, usize::MAX))
+        let at = |items: &[(Position, String)]| {
+            let item = |(position, text): &(Position, String)| {
+                format!("{} {}", address(*position), sleuth_agent::text::one_line(text, usize::MAX))
             };
             items.iter().map(item).collect()
         };
@@ -37,16 +50,18 @@ impl Extras {
             ("Formulas", at(&self.formulas)),
             ("Links", at(&self.links)),
         ];
-        lists.extend(self.looks.iter().map(|(look, places)| (look.as_str(), rectangles(places))));
+        lists.extend(
+            self.styles.iter().map(|(style, positions)| (style.as_str(), rectangles(positions))),
+        );
         lists.push(("Not read", self.unread.iter().map(|what| (*what).to_owned()).collect()));
         lists.retain(|(_, items)| !items.is_empty());
         lists
     }
 }
 
-/// Covers `places` with ranges, each as wide and then as tall as it can be.
-fn rectangles(places: &BTreeSet<Place>) -> Vec<String> {
-    let (mut left, mut ranges) = (places.clone(), Vec::new());
+/// Covers `positions` with ranges, each as wide and then as tall as it can be.
+fn rectangles(positions: &BTreeSet<Position>) -> Vec<String> {
+    let (mut left, mut ranges) = (positions.clone(), Vec::new());
     while let Some((top, first)) = left.pop_first() {
         let last = (first + 1..).take_while(|column| left.remove(&(top, *column))).last();
         let (last, mut bottom) = (last.unwrap_or(first), top);
@@ -59,11 +74,11 @@ fn rectangles(places: &BTreeSet<Place>) -> Vec<String> {
     ranges
 }
 
-pub(super) fn span((start, end): (Place, Place)) -> String {
+pub(super) fn span((start, end): (Position, Position)) -> String {
     if start == end { address(start) } else { format!("{}:{}", address(start), address(end)) }
 }
 
-fn address((row, column): Place) -> String {
+fn address((row, column): Position) -> String {
     format!("{}{}", letters(column), u64::from(row) + 1)
 }
 
@@ -73,8 +88,8 @@ pub(super) fn letters(column: u32) -> String {
     format!("{higher}{}", char::from(b'A' + (column % 26) as u8))
 }
 
-/// The place that an address such as `B12` names.
-pub(super) fn place(address: &str) -> Option<Place> {
+/// The position that an address such as `B12` names.
+pub(super) fn position(address: &str) -> Option<Position> {
     let (letters, digits) = address.split_at(address.find(|c: char| !c.is_ascii_uppercase())?);
     let add = |sum: u32, letter: u8| sum.checked_mul(26)?.checked_add(u32::from(letter - b'A') + 1);
     let column = letters.bytes().try_fold(0, add)?;

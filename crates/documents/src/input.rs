@@ -2,19 +2,21 @@
 
 use std::cell::OnceCell;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{BufReader, Read, Write};
 
 use encoding_rs::Encoding;
 use sleuth_agent::{Problem, text};
 
-use crate::job::Context;
-use crate::package::Package;
-use crate::{Options, decode, limits};
+use crate::context::ParseContext;
+use crate::{Document, Options, decode, limits, panics};
 
 const HEAD_BYTES: u64 = 16 * 1024;
 
-pub(crate) struct Source<'a> {
-    pub context: &'a Context,
+/// Reads a file in whichever format it has.
+type ReadAny = fn(&InputFile) -> Result<Document, Problem>;
+
+pub(crate) struct InputFile<'a> {
+    pub context: &'a ParseContext,
     /// Its name in the folder.
     pub name: &'a str,
     pub options: &'a Options,
@@ -28,13 +30,15 @@ pub(crate) struct Source<'a> {
     /// How many archives it lies within.
     pub depth: u32,
     members: OnceCell<Vec<String>>,
+    read_any: ReadAny,
 }
 
-impl<'a> Source<'a> {
+impl<'a> InputFile<'a> {
     pub(crate) fn new(
-        context: &'a Context,
+        context: &'a ParseContext,
         name: &'a str,
         options: &'a Options,
+        read_any: ReadAny,
     ) -> Result<Self, Problem> {
         let file = context.folder.open(name)?;
         let mut head = Vec::new();
@@ -63,7 +67,25 @@ impl<'a> Source<'a> {
             preview,
             depth: 0,
             members: OnceCell::new(),
+            read_any,
         })
+    }
+
+    /// Reads a file that was taken out of this one, with a preview of about `preview` bytes.
+    pub(crate) fn read_member(
+        &self,
+        name: &str,
+        preview: Option<usize>,
+    ) -> Result<Document, Problem> {
+        let options = Options { media_type: None, url: None, ..self.options.clone() };
+        let mut member = InputFile::new(self.context, name, &options, self.read_any)?;
+        (member.preview, member.depth) = (preview, self.depth + 1);
+        panics::catch(name, || (self.read_any)(&member))
+    }
+
+    /// The media type that the content of such a file proves.
+    pub(crate) fn member_type(&self, name: &str) -> Option<&'static str> {
+        InputFile::new(self.context, name, self.options, self.read_any).ok()?.detected_type()
     }
 
     /// Opens the file afresh, at its start.
@@ -98,7 +120,11 @@ impl<'a> Source<'a> {
 
     /// Whether the file is a ZIP package that holds `member`.
     pub(crate) fn has_member(&self, member: &str) -> bool {
-        let list = || Package::open(self).map(|package| package.names()).unwrap_or_default();
+        let names = || {
+            let zip = zip::ZipArchive::new(BufReader::new(self.open().ok()?)).ok()?;
+            Some(zip.file_names().flatten().map(|name| name.into_owned()).collect())
+        };
+        let list = || names().unwrap_or_default();
         self.head.starts_with(b"PK")
             && self.members.get_or_init(list).iter().any(|name| name.eq_ignore_ascii_case(member))
     }
@@ -120,7 +146,7 @@ impl<'a> Source<'a> {
     }
 
     /// The media type that its content proves.
-    pub(crate) fn proven_type(&self) -> Option<&'static str> {
+    pub(crate) fn detected_type(&self) -> Option<&'static str> {
         crate::media_type::by_content(&self.head)
     }
 

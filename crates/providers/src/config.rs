@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use sleuth_agent::Problem;
 
 use crate::http::{Key, Server};
 use crate::provider::HUB_TOKEN;
-use crate::{ModelId, Provider};
+use crate::{ModelId, Provider, Thinking};
 
 /// `base_url`, `api_key`, `context_tokens`, `tool_calling` and `vision` describe the provider of
 /// the chosen model, and so also that provider's fallbacks.
@@ -40,7 +39,7 @@ pub struct Config {
     pub speech_base_url: Option<String>,
     /// The key for `speech_base_url`.
     pub speech_api_key: Option<String>,
-    /// Where rests and day counts are kept across restarts.
+    /// Where cooldowns and day counts are kept across restarts.
     pub state_file: Option<PathBuf>,
 }
 
@@ -74,29 +73,6 @@ impl Default for Config {
 impl std::fmt::Debug for Config {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Config").field("model", &self.model).finish_non_exhaustive()
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Thinking {
-    /// Whatever the model does unasked.
-    #[default]
-    Default,
-    Off,
-    Low,
-    Medium,
-    High,
-}
-
-impl Thinking {
-    pub(crate) fn level(self) -> Option<&'static str> {
-        match self {
-            Self::Default | Self::Off => None,
-            Self::Low => Some("low"),
-            Self::Medium => Some("medium"),
-            Self::High => Some("high"),
-        }
     }
 }
 

@@ -10,11 +10,12 @@ use sha2::{Digest, Sha256};
 use sleuth_agent::{Problem, text};
 use tokio::sync::OnceCell;
 
-use crate::fault::{Fault, Kind, seconds};
+use crate::classify::Response;
+use crate::fault::{Fault, Kind};
 
 const MAX_REPLY_BYTES: usize = 8_000_000;
 const CONNECT_TIME: Duration = Duration::from_secs(6);
-/// A shorter key is a stand-in such as `none`, and masking it would garble messages.
+/// A shorter key is a placeholder such as `none`, and masking it would garble messages.
 const SHORTEST_SECRET: usize = 6;
 
 #[derive(Clone)]
@@ -44,12 +45,6 @@ pub(crate) struct Server {
     pub(crate) key: Option<Key>,
     client: OnceCell<Client>,
     reached: AtomicBool,
-}
-
-pub(crate) struct Response {
-    pub(crate) status: u16,
-    pub(crate) retry_after: Option<Duration>,
-    pub(crate) body: String,
 }
 
 impl Server {
@@ -100,18 +95,23 @@ impl Server {
             request =
                 request.headers(HeaderMap::from_iter([(HeaderName::from_static(header), value)]));
         }
-        let silent = || Fault::new(Kind::Busy, format!("no reply in {timeout:.0?}"));
-        tokio::time::timeout(timeout, self.exchange(request)).await.map_err(|_| silent())?
+        let timed_out = || Fault::new(Kind::Transient, format!("no reply in {timeout:.0?}"));
+        tokio::time::timeout(timeout, self.exchange(request)).await.map_err(|_| timed_out())?
     }
 
     async fn exchange(&self, request: RequestBuilder) -> Result<Response, Fault> {
-        let mut response = request.send().await.map_err(|error| self.broken(error))?;
+        let mut response = request.send().await.map_err(|error| self.connection_fault(error))?;
         self.reached.store(true, Ordering::Relaxed);
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
+        while let Some(chunk) =
+            response.chunk().await.map_err(|error| self.connection_fault(error))?
+        {
             if body.len() + chunk.len() > MAX_REPLY_BYTES {
                 let limit = text::size(MAX_REPLY_BYTES as u64);
-                return Err(Fault::new(Kind::Garbled, format!("the reply is over {limit}")));
+                return Err(Fault::new(
+                    Kind::InvalidResponse,
+                    format!("the reply is over {limit}"),
+                ));
             }
             body.extend_from_slice(&chunk);
         }
@@ -122,11 +122,11 @@ impl Server {
         })
     }
 
-    fn broken(&self, error: reqwest::Error) -> Fault {
+    fn connection_fault(&self, error: reqwest::Error) -> Fault {
         let (kind, what) = if error.is_connect() {
             (Kind::Unreachable, "cannot reach")
         } else {
-            (Kind::Garbled, "lost the connection to")
+            (Kind::InvalidResponse, "lost the connection to")
         };
         let error = error.without_url();
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
@@ -175,8 +175,9 @@ impl Server {
 /// `Retry-After` holds seconds or a date.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    seconds(value.parse().ok().or_else(|| {
+    let seconds = value.parse().ok().or_else(|| {
         let date = jiff::fmt::rfc2822::parse(value).ok()?.timestamp();
         Some(date.duration_since(jiff::Timestamp::now()).as_secs_f64())
-    })?)
+    });
+    Duration::try_from_secs_f64(seconds?).ok()
 }

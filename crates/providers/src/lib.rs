@@ -1,22 +1,25 @@
 //! Internal to Sleuth: hosted models with quota, retry and fallback.
 
-mod chain;
+mod capabilities;
+mod classify;
 mod config;
-mod draft;
 mod endpoint;
+mod fallback;
 mod fault;
 mod http;
-mod ledger;
 mod models;
 mod node;
-mod pacer;
+mod prepared;
 mod provider;
+mod quota;
+mod rate_limit;
 mod repair;
+mod retry;
 mod speech;
-mod standing;
 mod wire;
 
-pub use config::{Config, Thinking};
+pub use capabilities::Thinking;
+pub use config::Config;
 pub use endpoint::ModelStatus;
 pub use models::Models;
 pub use provider::{KEY_VARIABLES, ModelId, Provider};

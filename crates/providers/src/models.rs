@@ -6,14 +6,14 @@ use std::sync::Arc;
 use sleuth_agent::{Event, Message, Model, Problem, Request};
 use tokio::time::Instant;
 
-use crate::chain::{Chain, Member};
 use crate::config::given;
 use crate::endpoint::Endpoint;
+use crate::fallback::{Candidate, FallbackModel};
 use crate::http::Server;
-use crate::ledger::Ledger;
+use crate::quota::QuotaStore;
 use crate::{Config, ModelId, ModelStatus, Provider, Speech};
 
-/// Every model of one set-up. A model that serves several purposes has one pace and one rest.
+/// Every model of one set-up. A model that serves several purposes has one rate limit and one cooldown.
 #[derive(Clone)]
 pub struct Models {
     solver: Arc<dyn Model>,
@@ -37,36 +37,34 @@ impl Models {
             let problem = "SLEUTH_BASE_URL or SLEUTH_API_KEY is set, but no model is named";
             return Err(Problem::new(problem).hint("set SLEUTH_MODEL, such as openai:MODEL_ID"));
         }
-        let mut roster = Roster {
+        let mut builder = ModelBuilder {
             config: &config,
             local: &local,
-            ledger: Arc::new(Ledger::open(config.state_file.clone())),
+            quotas: Arc::new(QuotaStore::open(config.state_file.clone())),
             servers: HashMap::new(),
-            members: Vec::new(),
+            candidates: HashMap::new(),
+            hosted: Vec::new(),
         };
 
         let fallbacks = config.fallbacks.clone().unwrap_or_else(|| default_fallbacks(&config));
         let solvers: Vec<_> = std::iter::once(chosen.clone()).chain(fallbacks).collect();
-        let solver = roster.chain(&chosen, &solvers, false)?;
+        let solver = builder.with_fallbacks(&chosen, &solvers, false)?;
         let formatter = match &config.formatter_model {
-            Some(model) => roster.chain(model, &solvers, false)?,
+            Some(model) => builder.with_fallbacks(model, &solvers, false)?,
             None => solver.clone(),
         };
         let mut seeing = Vec::from_iter(config.vision_model.clone());
         for model in &solvers {
-            if roster.member(model)?.profile().sees {
+            if builder.candidate(model)?.profile().sees {
                 seeing.push(model.clone());
             } else if let Some(id) = model.provider.entry().vision_model {
                 seeing.push(model.provider.model(id));
             }
         }
-        let vision = seeing.first().map(|first| roster.chain(first, &seeing, true)).transpose()?;
+        let vision =
+            seeing.first().map(|first| builder.with_fallbacks(first, &seeing, true)).transpose()?;
 
-        let hosted = roster.members.into_iter().filter_map(|(_, member)| match member {
-            Member::Hosted(endpoint) => Some(endpoint),
-            Member::Local(_) => None,
-        });
-        let hosted = hosted.collect();
+        let hosted = builder.hosted;
         Ok(Self { solver, formatter, vision, speech: Speech::new(&config)?, hosted, is_local })
     }
 
@@ -96,14 +94,14 @@ impl Models {
         self.hosted.iter().map(|endpoint| endpoint.status()).collect()
     }
 
-    /// Spends one small request on each hosted model, even a resting one.
+    /// Spends one small request on each hosted model, even one in a cooldown.
     pub async fn check(&self, deadline: Instant) -> Vec<(String, Result<(), Problem>)> {
         let request = &Request::single("", Message::user("Reply with the word: ready"), deadline);
         let checks = self.hosted.iter().cloned().map(|endpoint| async move {
-            endpoint.wake().await;
+            endpoint.end_cooldown().await;
             let name = endpoint.name.clone();
-            let first = Member::Hosted(endpoint);
-            let alone = Chain { first, fallbacks: Vec::new(), needs_sight: false };
+            let first = Candidate::Hosted(endpoint);
+            let alone = FallbackModel { first, fallbacks: Vec::new(), needs_vision: false };
             (name, alone.complete(request, &|_: Event| {}).await.map(drop).map_err(Problem::from))
         });
         futures::future::join_all(checks.collect::<Vec<_>>()).await
@@ -117,51 +115,54 @@ fn default_fallbacks(config: &Config) -> Vec<ModelId> {
 }
 
 /// Makes each model and each server once.
-struct Roster<'a> {
+struct ModelBuilder<'a> {
     config: &'a Config,
     local: &'a dyn Fn(Option<&str>) -> Arc<dyn Model>,
-    ledger: Arc<Ledger>,
+    quotas: Arc<QuotaStore>,
     servers: HashMap<Provider, Arc<Server>>,
-    members: Vec<(ModelId, Member)>,
+    candidates: HashMap<ModelId, Candidate>,
+    hosted: Vec<Arc<Endpoint>>,
 }
 
-impl Roster<'_> {
-    fn chain(
+impl ModelBuilder<'_> {
+    fn with_fallbacks(
         &mut self,
         first: &ModelId,
         others: &[ModelId],
-        needs_sight: bool,
+        needs_vision: bool,
     ) -> Result<Arc<dyn Model>, Problem> {
         let mut seen = vec![first];
-        let (first, mut fallbacks) = (self.member(first)?, Vec::new());
+        let (first, mut fallbacks) = (self.candidate(first)?, Vec::new());
         for model in others {
             if !seen.contains(&model) {
                 seen.push(model);
-                fallbacks.push(self.member(model)?);
+                fallbacks.push(self.candidate(model)?);
             }
         }
         Ok(match first {
-            Member::Local(_) if needs_sight => {
+            Candidate::Local(_) if needs_vision => {
                 return Err(Problem::new("the embedded model cannot be the vision model")
                     .hint("name a hosted model in SLEUTH_VISION_MODEL, or unset it"));
             }
-            Member::Local(model) if fallbacks.is_empty() => model,
-            first => Arc::new(Chain { first, fallbacks, needs_sight }),
+            Candidate::Local(model) if fallbacks.is_empty() => model,
+            first => Arc::new(FallbackModel { first, fallbacks, needs_vision }),
         })
     }
 
-    fn member(&mut self, model: &ModelId) -> Result<Member, Problem> {
-        if let Some((_, member)) = self.members.iter().find(|(known, _)| known == model) {
-            return Ok(member.clone());
+    fn candidate(&mut self, model: &ModelId) -> Result<Candidate, Problem> {
+        if let Some(candidate) = self.candidates.get(model) {
+            return Ok(candidate.clone());
         }
-        let member = if model.provider == Provider::Local {
-            Member::Local((self.local)(Some(model.id.as_str()).filter(|id| !id.is_empty())))
+        let candidate = if model.provider == Provider::Local {
+            Candidate::Local((self.local)(Some(model.id.as_str()).filter(|id| !id.is_empty())))
         } else {
             let server = Arc::new(self.config.server(model.provider)?);
             let server = self.servers.entry(model.provider).or_insert(server).clone();
-            Member::Hosted(Arc::new(Endpoint::new(model, self.config, server, self.ledger.clone())))
+            let endpoint = Arc::new(Endpoint::new(model, self.config, server, self.quotas.clone()));
+            self.hosted.push(endpoint.clone());
+            Candidate::Hosted(endpoint)
         };
-        self.members.push((model.clone(), member.clone()));
-        Ok(member)
+        self.candidates.insert(model.clone(), candidate.clone());
+        Ok(candidate)
     }
 }

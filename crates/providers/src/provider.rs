@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use sleuth_agent::{Problem, text};
 
+use crate::capabilities::Thinking;
 use crate::wire::{Wire, anthropic::Anthropic, gemini::Gemini, openai::OpenAi};
 
 /// People set this one for downloads, so it never picks a provider.
@@ -18,6 +19,9 @@ pub(crate) struct Entry {
     /// For a provider whose default model does not see.
     pub(crate) vision_model: Option<&'static str>,
     pub(crate) context_tokens: usize,
+    /// Whether it takes audio and video links.
+    pub(crate) multimedia: bool,
+    pub(crate) default_thinking: Thinking,
     /// Zero is no limit.
     pub(crate) requests_per_minute: u32,
     /// The POSIX time zone at whose midnight daily quotas reset.
@@ -33,6 +37,8 @@ const USUAL: Entry = Entry {
     models: &[],
     vision_model: None,
     context_tokens: 128_000,
+    multimedia: false,
+    default_thinking: Thinking::Default,
     requests_per_minute: 0,
     quota_zone: "UTC0",
     any_server: false,
@@ -83,6 +89,7 @@ providers! {
             "gemini-3.5-flash-lite",
         ],
         context_tokens: 1_000_000,
+        multimedia: true,
         requests_per_minute: 9,
         quota_zone: "PST8PDT,M3.2.0,M11.1.0",
         ..USUAL
@@ -92,6 +99,7 @@ providers! {
         base_url: "https://router.huggingface.co/v1",
         models: &["Qwen/Qwen3-32B", "openai/gpt-oss-120b"],
         vision_model: Some("Qwen/Qwen3-VL-32B-Instruct"),
+        default_thinking: Thinking::Off,
         context_tokens: OPEN_MODEL_CONTEXT,
         ..USUAL
     },

@@ -19,7 +19,7 @@ pub(crate) fn reply(model: &str, decoded: Decoded, request: &Request) -> Result<
             "" => what.to_owned(),
             reason => format!("{what} ({reason})"),
         };
-        Err(Fault::new(kind, cause))
+        Err(Fault { usage: Some(usage), ..Fault::new(kind, cause) })
     };
     let mut text = without_thinking(&text);
     if calls.is_empty()
@@ -30,14 +30,17 @@ pub(crate) fn reply(model: &str, decoded: Decoded, request: &Request) -> Result<
     let cut_off = stop == Stop::Length;
     let unparsed = calls.is_empty() && text.starts_with("<tool_call>") && !cut_off;
     let nameless = calls.iter().any(|call| call.name.is_empty());
+    if stop == Stop::Error {
+        return fault(Kind::Transient, "the provider failed in mid-reply");
+    }
     if stop == Stop::Filter {
         return fault(Kind::Blocked, "the content filter blocked the request");
     }
-    if stop == Stop::Spoilt(Blank::MalformedCall) && calls.is_empty() || unparsed || nameless {
+    if stop == Stop::Unusable(Blank::MalformedCall) && calls.is_empty() || unparsed || nameless {
         return fault(Kind::Blank(Blank::MalformedCall), "the tool call was malformed");
     }
-    if calls.is_empty() && (text.is_empty() || stop == Stop::Spoilt(Blank::Empty)) {
-        let blank = if cut_off { Blank::Overthought } else { Blank::Empty };
+    if calls.is_empty() && (text.is_empty() || stop == Stop::Unusable(Blank::Empty)) {
+        let blank = if cut_off { Blank::OutOfTokens } else { Blank::Empty };
         return fault(Kind::Blank(blank), "the reply was empty");
     }
     give_ids(&mut calls, &request.messages);

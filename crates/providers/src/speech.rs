@@ -3,20 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use reqwest::multipart::{Form, Part};
 use serde_json::json;
 use sleuth_agent::{Media, Problem, text};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use crate::config::given;
-use crate::fault::{Fault, Kind, backoff};
+use crate::fault::{Fault, Kind};
 use crate::http::{BEARER, Key, Server};
 use crate::node::Node;
-use crate::{Config, Provider};
+use crate::{Config, Provider, classify};
 
 const MAX_CLIP_BYTES: usize = 25_000_000;
 /// Few, because the caller has a local model to turn to.
-const TRIES: u32 = 4;
+const RETRIES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(3);
+const HINT: &str = "check SLEUTH_SPEECH__MODEL, SLEUTH_SPEECH__BASE_URL and its key";
 
 #[derive(Clone)]
 pub struct Speech {
@@ -65,34 +68,24 @@ impl Speech {
             media_type: media_type.to_owned(),
             bytes: bytes.as_ref().into(),
         };
-        let (mut tries, mut timestamps) = (0, false);
-        loop {
-            let fault = match self.send(&clip, timestamps, deadline).await {
-                Ok(transcript) => return Ok(transcript),
-                Err(fault) => fault,
-            };
-            tries += 1;
-            // Whisper takes over 30 s of sound only when it is asked for timestamps.
-            let is_long = !timestamps && fault.cause.contains("return_timestamps");
-            timestamps |= is_long;
-            let passing = matches!(
-                fault.kind,
-                Kind::Unreachable | Kind::Garbled | Kind::Busy | Kind::RateLimited
-            );
-            let pause = fault.wait.unwrap_or_else(|| backoff(tries));
-            let in_time = pause < deadline.duration_since(Instant::now()) / 2;
-            if !(passing || is_long) || tries >= TRIES || !in_time {
-                let Problem { message, hint } = self.server.explain(&fault);
-                let about_account = matches!(fault.kind, Kind::BadKey | Kind::NoCredit);
-                let hint = hint
-                    .filter(|_| about_account && self.server.key.is_some())
-                    .unwrap_or_else(|| {
-                        "check SLEUTH_SPEECH__MODEL, SLEUTH_SPEECH__BASE_URL and its key".to_owned()
-                    });
-                return Err(Problem::new(format!("{failed}: {message}")).hint(hint));
+        let send = || async {
+            match self.send(&clip, false, deadline).await {
+                // Whisper takes over 30 s of sound only when it is asked for timestamps.
+                Err(fault) if fault.cause.contains("return_timestamps") => {
+                    self.send(&clip, true, deadline).await
+                }
+                result => result,
             }
-            sleep(pause).await;
-        }
+        };
+        let in_time = |delay: &Duration| *delay < deadline.duration_since(Instant::now()) / 2;
+        let retried = (send.retry(RETRIES).when(|fault| fault.kind.is_transient()))
+            .adjust(|fault, delay| delay.map(|delay| fault.wait.unwrap_or(delay)).filter(in_time));
+        retried.await.map_err(|fault| {
+            let Problem { message, hint } = self.server.explain(&fault);
+            let about_account = matches!(fault.kind, Kind::BadKey | Kind::NoCredit);
+            let hint = hint.filter(|_| about_account && self.server.key.is_some());
+            Problem::new(format!("{failed}: {message}")).hint(hint.as_deref().unwrap_or(HINT))
+        })
     }
 
     async fn send(
@@ -121,12 +114,9 @@ impl Speech {
             }
         };
         let timeout = self.timeout.min(deadline.duration_since(Instant::now()));
-        let response = self.server.post(&path, BEARER, timeout, fill).await?;
-        if let Some(fault) = Fault::find(&response, &[]) {
-            return Err(fault);
-        }
-        let transcript = Node::parse(&response.body).get("text").read::<String>();
-        Ok(transcript.ok_or_else(|| Fault::garbled(&response.body))?.trim().to_owned())
+        let body = classify::check(self.server.post(&path, BEARER, timeout, fill).await?, &[])?;
+        let transcript = Node::parse(&body).get("text").read::<String>();
+        Ok(transcript.ok_or_else(|| Fault::invalid_response(&body))?.trim().to_owned())
     }
 }
 

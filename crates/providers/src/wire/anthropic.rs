@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 use sleuth_agent::{Assistant, Message, Part, ToolResult, Usage};
 
-use super::{Decoded, Stop, Wire, call, native};
+use super::{Decoded, Stop, Wire, call, declaration, native};
 use crate::Thinking;
-use crate::draft::Draft;
 use crate::fault::Fault;
 use crate::http::KeyHeader;
 use crate::node::{Node, Raw, raw, set, with_field};
+use crate::prepared::PreparedRequest;
 
 /// The API requires a limit.
 const OUTPUT_LIMIT: u32 = 16_000;
@@ -28,34 +28,28 @@ impl Wire for Anthropic {
         &[("anthropic-version", "2023-06-01")]
     }
 
-    fn encode(&self, id: &str, draft: &Draft) -> Raw {
-        let request = &draft.request;
-        let limit = draft.output_limit.unwrap_or(OUTPUT_LIMIT);
+    fn encode(&self, id: &str, prepared: &PreparedRequest) -> Raw {
+        let request = &prepared.request;
+        let limit = prepared.output_limit.unwrap_or(OUTPUT_LIMIT);
         let mut body = json!({ "model": id, "max_tokens": limit });
         if !request.system.is_empty() {
             set(&mut body, "system", request.system.as_str());
         }
         if !request.tools.is_empty() {
-            let tools = request.tools.iter().map(|tool| {
-                json!({
-                    "name": tool.name,
-                    "description": tool.description,
-                    "input_schema": tool.parameters,
-                })
-            });
+            let tools = request.tools.iter().map(|tool| declaration(tool, "input_schema"));
             set(&mut body, "tools", tools.collect::<Value>());
             // Writing to the cache costs extra, and pays only where another step may follow.
-            if draft.tuning && !draft.is_forced() {
+            if prepared.tuning && !prepared.is_forced() {
                 set(&mut body, "cache_control", json!({ "type": "ephemeral" }));
             }
         }
-        if draft.is_forced() {
+        if prepared.is_forced() {
             set(&mut body, "tool_choice", json!({ "type": "any" }));
         }
-        if let Some(level) = draft.thinking.level() {
+        if let Some(level) = prepared.thinking.level() {
             set(&mut body, "thinking", json!({ "type": "adaptive" }));
             set(&mut body, "output_config", json!({ "effort": level }));
-        } else if draft.thinking == Thinking::Off {
+        } else if prepared.thinking == Thinking::Off {
             set(&mut body, "thinking", json!({ "type": "disabled" }));
         }
         with_field(body, "messages", request.messages.iter().map(message).collect::<Vec<_>>())
@@ -65,7 +59,7 @@ impl Wire for Anthropic {
         let reply = Node::parse(body);
         let (content, usage) = (reply.get("content"), reply.get("usage"));
         if !content.or(reply.get("stop_reason")).exists() {
-            return Err(Fault::garbled(body));
+            return Err(Fault::invalid_response(body));
         }
         let reason = reply.get("stop_reason").text();
         let cached_tokens = usage.get("cache_read_input_tokens").count();

@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 use sleuth_agent::{Assistant, Message, Part, ToolResult, Usage};
 
-use super::{Decoded, Stop, Wire, call, native};
+use super::{Decoded, Stop, Wire, call, declaration, native};
 use crate::Thinking;
-use crate::draft::Draft;
 use crate::fault::{Blank, Fault};
 use crate::http::KeyHeader;
 use crate::node::{Node, Raw, raw, set, with_field};
+use crate::prepared::PreparedRequest;
 
-/// Stands in for the signature of a call that another model made.
+/// Replaces the signature of a call that another model made.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub(crate) struct Gemini;
@@ -24,32 +24,20 @@ impl Wire for Gemini {
         ("x-goog-api-key", "")
     }
 
-    fn is_multimedia(&self) -> bool {
-        true
-    }
-
-    fn encode(&self, _id: &str, draft: &Draft) -> Raw {
-        let request = &draft.request;
+    fn encode(&self, _id: &str, prepared: &PreparedRequest) -> Raw {
+        let request = &prepared.request;
         let mut body = json!({});
         if !request.system.is_empty() {
             set(&mut body, "systemInstruction", json!({ "parts": [{ "text": request.system }] }));
         }
         if !request.tools.is_empty() {
-            let declarations: Value = (request.tools.iter())
-                .map(|tool| {
-                    json!({
-                        "name": tool.name,
-                        "description": tool.description,
-                        "parametersJsonSchema": tool.parameters,
-                    })
-                })
-                .collect();
-            set(&mut body, "tools", json!([{ "functionDeclarations": declarations }]));
+            let tools = request.tools.iter().map(|tool| declaration(tool, "parametersJsonSchema"));
+            set(&mut body, "tools", json!([{ "functionDeclarations": tools.collect::<Value>() }]));
         }
-        if draft.is_forced() {
+        if prepared.is_forced() {
             set(&mut body, "toolConfig", json!({ "functionCallingConfig": { "mode": "ANY" } }));
         }
-        set(&mut body, "generationConfig", generation_config(draft));
+        set(&mut body, "generationConfig", generation_config(prepared));
         with_field(body, "contents", contents(&request.messages))
     }
 
@@ -65,7 +53,7 @@ impl Wire for Gemini {
                 (chunk.get("candidates").first(), chunk.get("promptFeedback"));
             let usage = chunk.get("usageMetadata");
             if !chunk.get("candidates").or(feedback).or(usage).exists() {
-                return Err(Fault::garbled(body));
+                return Err(Fault::invalid_response(body));
             }
             parts.extend(candidate.get("content").get("parts").items());
             let (finish, block) = (candidate.get("finishReason"), feedback.get("blockReason"));
@@ -83,7 +71,7 @@ impl Wire for Gemini {
             };
         }
         if streamed && !ended {
-            return Err(Fault::garbled(body));
+            return Err(Fault::invalid_response(body));
         }
         for part in parts.iter().filter(|part| part.get("thought").json() != "true") {
             decoded.text += &part.get("text").text();
@@ -103,23 +91,23 @@ fn stop(reason: &str) -> Stop {
     match reason {
         "MAX_TOKENS" | "CONTINUATION" => Stop::Length,
         "SAFETY" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "IMAGE_SAFETY" => Stop::Filter,
-        "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" => Stop::Spoilt(Blank::MalformedCall),
-        "RECITATION" | "MALFORMED_RESPONSE" => Stop::Spoilt(Blank::Empty),
+        "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" => Stop::Unusable(Blank::MalformedCall),
+        "RECITATION" | "MALFORMED_RESPONSE" => Stop::Unusable(Blank::Empty),
         _ => Stop::Finished,
     }
 }
 
-fn generation_config(draft: &Draft) -> Value {
+fn generation_config(prepared: &PreparedRequest) -> Value {
     let mut config = json!({});
     // Current models cannot stop thinking, and LOW is the least that all of them take.
-    let least = (draft.thinking == Thinking::Off).then_some("low");
-    if let Some(level) = draft.thinking.level().or(least) {
+    let least = (prepared.thinking == Thinking::Off).then_some("low");
+    if let Some(level) = prepared.thinking.level().or(least) {
         set(&mut config, "thinkingConfig", json!({ "thinkingLevel": level.to_uppercase() }));
     }
-    if let Some(limit) = draft.output_limit {
+    if let Some(limit) = prepared.output_limit {
         set(&mut config, "maxOutputTokens", limit);
     }
-    if let Some(seed) = draft.seed() {
+    if let Some(seed) = prepared.seed() {
         set(&mut config, "seed", seed);
     }
     config

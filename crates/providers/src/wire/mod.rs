@@ -1,37 +1,30 @@
-//! The three protocols. Each turns a draft into a body, and a successful body into a reply.
+//! The three protocols. Each turns a request into a body, and a successful body into a reply.
 
 pub(crate) mod anthropic;
 pub(crate) mod gemini;
 pub(crate) mod openai;
 
-use sleuth_agent::{Assistant, ToolCall, Usage};
+use serde_json::{Value, json};
+use sleuth_agent::{Assistant, ToolCall, ToolSpec, Usage};
 
-use crate::Thinking;
-use crate::draft::Draft;
 use crate::fault::{Blank, Fault};
-use crate::http::KeyHeader;
+use crate::http::{BEARER, KeyHeader};
 use crate::node::{Node, Raw};
+use crate::prepared::PreparedRequest;
 
 pub(crate) trait Wire: Send + Sync {
     /// Relative to the base address.
     fn path(&self, id: &str) -> String;
 
-    fn key_header(&self) -> KeyHeader;
+    fn key_header(&self) -> KeyHeader {
+        BEARER
+    }
 
     fn headers(&self) -> &'static [(&'static str, &'static str)] {
         &[]
     }
 
-    /// Whether the protocol carries audio and video links.
-    fn is_multimedia(&self) -> bool {
-        false
-    }
-
-    fn default_thinking(&self) -> Thinking {
-        Thinking::Default
-    }
-
-    fn encode(&self, id: &str, draft: &Draft) -> Raw;
+    fn encode(&self, id: &str, prepared: &PreparedRequest) -> Raw;
 
     fn decode(&self, body: &str) -> Result<Decoded, Fault>;
 }
@@ -55,8 +48,9 @@ pub(crate) enum Stop {
     Finished,
     Length,
     Filter,
+    Error,
     /// Whatever came with it is not to be used.
-    Spoilt(Blank),
+    Unusable(Blank),
 }
 
 /// A call whose arguments came as an object, as JSON inside a string, or not at all.
@@ -69,6 +63,11 @@ pub(crate) fn call(id: Node<'_>, name: Node<'_>, arguments: Node<'_>) -> ToolCal
         arguments = "{}".to_owned();
     }
     ToolCall { id: id.text(), name: name.text(), arguments }
+}
+
+/// A tool, under the name that the protocol gives its schema.
+fn declaration(tool: &ToolSpec, schema: &str) -> Value {
+    json!({ "name": tool.name, "description": tool.description, schema: tool.parameters })
 }
 
 /// What was kept of a reply by [`Decoded::native`].

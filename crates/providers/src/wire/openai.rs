@@ -5,10 +5,9 @@ use sleuth_agent::{Assistant, Message, Part, Usage};
 
 use super::{Decoded, Stop, Wire, call, native};
 use crate::Thinking;
-use crate::draft::Draft;
-use crate::fault::{Blank, Fault, Kind};
-use crate::http::{BEARER, KeyHeader};
+use crate::fault::{Blank, Fault};
 use crate::node::{Node, Raw, raw, set};
+use crate::prepared::PreparedRequest;
 
 /// Signed or hidden reasoning, which a model needs back with its message or its call.
 const REPLAYED: &[&str] =
@@ -17,21 +16,16 @@ const REPLAYED: &[&str] =
 pub(crate) struct OpenAi {
     /// The field that sets an effort, given the effort. `none` turns thinking off.
     effort: fn(&str) -> Option<(&'static str, Value)>,
-    default_thinking: Thinking,
 }
 
 impl OpenAi {
-    pub(crate) const PLAIN: Self = Self {
-        effort: |effort| Some(("reasoning_effort", json!(effort))),
-        default_thinking: Thinking::Default,
-    };
+    pub(crate) const PLAIN: Self =
+        Self { effort: |effort| Some(("reasoning_effort", json!(effort))) };
     pub(crate) const OPEN_ROUTER: Self =
-        Self { effort: |effort| Some(("reasoning", json!({ "effort": effort }))), ..Self::PLAIN };
+        Self { effort: |effort| Some(("reasoning", json!({ "effort": effort }))) };
     /// The router's providers share no field for "off", which leaves Qwen's `/no_think`.
-    pub(crate) const HUGGING_FACE: Self = Self {
-        effort: |effort| (effort != "none").then(|| ("reasoning_effort", json!(effort))),
-        default_thinking: Thinking::Off,
-    };
+    pub(crate) const HUGGING_FACE: Self =
+        Self { effort: |effort| (effort != "none").then(|| ("reasoning_effort", json!(effort))) };
 }
 
 impl Wire for OpenAi {
@@ -39,37 +33,30 @@ impl Wire for OpenAi {
         "chat/completions".to_owned()
     }
 
-    fn key_header(&self) -> KeyHeader {
-        BEARER
-    }
-
-    fn default_thinking(&self) -> Thinking {
-        self.default_thinking
-    }
-
-    fn encode(&self, id: &str, draft: &Draft) -> Raw {
-        let request = &draft.request;
-        let off = draft.thinking == Thinking::Off;
+    fn encode(&self, id: &str, prepared: &PreparedRequest) -> Raw {
+        let request = &prepared.request;
+        let off = prepared.thinking == Thinking::Off;
         let mut body = json!({ "model": id });
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|t| json!({ "type": "function", "function": t }));
             set(&mut body, "tools", tools.collect::<Value>());
         }
-        if draft.is_forced() {
+        if prepared.is_forced() {
             set(&mut body, "tool_choice", "required");
         }
-        let effort = draft.thinking.level().or(off.then_some("none"));
+        let effort = prepared.thinking.level().or(off.then_some("none"));
         if let Some((field, value)) = effort.and_then(self.effort) {
             set(&mut body, field, value);
         }
         // OpenAI's own reasoning models renamed the limit, and take no temperature.
         let reasons = ["gpt-5", "gpt-6", "o1", "o3", "o4"].iter().any(|name| id.starts_with(name));
-        if let Some(limit) = draft.output_limit {
+        if let Some(limit) = prepared.output_limit {
             set(&mut body, if reasons { "max_completion_tokens" } else { "max_tokens" }, limit);
         }
-        if let Some(seed) = draft.seed() {
+        if let Some(seed) = prepared.seed() {
             set(&mut body, "seed", seed);
-        } else if draft.tuning && !reasons && (off || request.tools.is_empty() && !may_think(id)) {
+        } else if prepared.tuning && !reasons && (off || request.tools.is_empty() && !may_think(id))
+        {
             set(&mut body, "temperature", 0);
         }
 
@@ -86,15 +73,15 @@ impl Wire for OpenAi {
         let reply = Node::parse(body);
         let (choices, usage) = (reply.get("choices"), reply.get("usage"));
         if !choices.exists() {
-            return Err(Fault::garbled(body));
+            return Err(Fault::invalid_response(body));
         }
         let message = choices.first().get("message");
         let reason = choices.first().get("finish_reason").text();
         let refusal = message.get("refusal").text();
         let stop = match reason.to_lowercase().as_str() {
-            "error" => return Err(Fault::new(Kind::Busy, "the provider failed in mid-reply")),
+            "error" => Stop::Error,
             "length" => Stop::Length,
-            reason if reason.contains("malformed") => Stop::Spoilt(Blank::MalformedCall),
+            reason if reason.contains("malformed") => Stop::Unusable(Blank::MalformedCall),
             reason if reason.contains("content_filter") || !refusal.is_empty() => Stop::Filter,
             _ => Stop::Finished,
         };
@@ -120,7 +107,7 @@ impl Wire for OpenAi {
     }
 }
 
-/// At temperature 0, a model that thinks tends to go round in circles.
+/// At temperature 0, a model that thinks tends to repeat itself.
 fn may_think(id: &str) -> bool {
     let id = id.to_lowercase();
     ["qwen3", "think", "r1", "gpt-", "gemini", "claude"].iter().any(|family| id.contains(family))

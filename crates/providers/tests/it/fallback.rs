@@ -1,4 +1,4 @@
-//! Changing model, and remembering which one rests.
+//! Changing model, and remembering which one is in a cooldown.
 
 use serde_json::json;
 use sleuth_providers::Config;
@@ -14,7 +14,7 @@ pub(crate) async fn first_fails(fault: Play) -> StandIn {
 }
 
 #[tokio::test]
-async fn a_daily_quota_rests_the_model_whatever_delay_it_claims_also_across_restarts() {
+async fn a_daily_quota_starts_a_cooldown_whatever_delay_it_claims_also_across_restarts() {
     let server = first_fails(quota("PerDay", "0s")).await;
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("new/models.json");
@@ -41,7 +41,7 @@ async fn a_daily_quota_rests_the_model_whatever_delay_it_claims_also_across_rest
 }
 
 #[tokio::test]
-async fn a_model_that_is_retired_down_or_mute_gives_way() {
+async fn a_model_that_is_retired_down_or_blank_gives_way() {
     let cases = [
         (error(404, "gone"), vec!["a", "b", "b"]),
         (quota("PerMinute", "500s"), vec!["a", "b", "b"]),
@@ -93,7 +93,7 @@ async fn a_bad_key_is_not_tried_on_each_model_and_the_embedded_one_can_take_over
 }
 
 #[tokio::test]
-async fn a_check_asks_every_model_and_ends_a_rest_that_no_longer_holds() {
+async fn a_check_asks_every_model_and_ends_a_cooldown_that_no_longer_holds() {
     let server = StandIn::with(|count, seen| match (count, &*seen.model()) {
         (0, _) => quota("PerDay", "1s"),
         (_, "a") => gemini_says("ready"),

@@ -9,7 +9,7 @@ use sleuth_providers::{Config, Thinking};
 use crate::stand_in::*;
 
 #[tokio::test]
-async fn a_passing_fault_is_ridden_out() {
+async fn a_transient_fault_is_retried() {
     let faults = [
         error(500, "internal"),
         error(503, "The model is overloaded"),
@@ -28,13 +28,13 @@ async fn a_passing_fault_is_ridden_out() {
         says(&"x".repeat(8_000_001)),
         Play::Reset,
     ];
-    let ride = async |fault: Play| {
+    let retry = async |fault: Play| {
         let server = StandIn::playing([fault.clone(), fault, says("ok")]).await;
         assert_eq!(outcome(ask(&server.models(&["openai:m"]), &request()).await), "ok");
         let bodies: Vec<_> = server.seen().into_iter().map(|seen| seen.body).collect();
         assert_eq!(bodies, vec![bodies[0].clone(); 3]);
     };
-    futures::future::join_all(faults.map(ride)).await;
+    futures::future::join_all(faults.map(retry)).await;
 }
 
 #[tokio::test]
@@ -126,7 +126,7 @@ async fn a_server_that_never_was_there_gives_one_message_for_all_its_models() {
 }
 
 #[tokio::test]
-async fn an_overflow_asks_for_less_and_teaches_the_size() {
+async fn an_overflow_asks_for_less_and_the_size_is_remembered() {
     let overflows = [
         (status(400, r#"{"error":{"type":"exceed_context_size_error","n_ctx":512}}"#), 512),
         (error(400, "This model's maximum context length is 8192 tokens. Set max_tokens"), 8192),
@@ -227,7 +227,7 @@ async fn a_refused_feature_is_dropped_and_stays_dropped() {
 }
 
 #[tokio::test]
-async fn one_bad_image_is_left_out_without_blinding_the_model() {
+async fn one_bad_image_is_left_out_and_images_stay_on() {
     let complaints = [
         "Unable to process input image",
         "Unsupported MIME type: image/bmp",

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sleuth_agent::{Event, Message, Request};
+use serde_json::json;
+use sleuth_agent::{Event, Message, Request, Usage};
 use sleuth_providers::{Config, Models};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::Instant;
@@ -43,12 +44,12 @@ impl Clock {
     async fn pass(&self, seconds: u64) {
         tokio::time::advance(Duration::from_secs(seconds)).await;
         for _ in 0..10 {
-            breathe().await;
+            yield_briefly().await;
         }
     }
 }
 
-async fn breathe() {
+async fn yield_briefly() {
     spawn_blocking(|| std::thread::sleep(Duration::from_millis(2))).await.unwrap();
 }
 
@@ -56,7 +57,7 @@ async fn until(holds: impl Fn() -> bool) {
     let started = std::time::Instant::now();
     while !holds() {
         assert!(started.elapsed().as_secs() < 60, "it never happened");
-        breathe().await;
+        yield_briefly().await;
     }
 }
 
@@ -173,6 +174,25 @@ async fn a_slow_reply_still_counts_after_a_second_request_went_out() {
     until(|| server.seen().len() == 2).await;
     clock.pass(10).await;
     assert_eq!(finish(task).await, "slow");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_unanswered_one_of_a_hedged_pair_counts_the_winners_prompt() {
+    let reply = json!({ "choices": [{ "message": { "content": "ok" } }],
+        "usage": { "prompt_tokens": 70, "completion_tokens": 5 } });
+    for (names, dropped) in
+        [(&["openai:a"][..], "openai:a"), (&["openai:b", "openai:a"], "openai:b")]
+    {
+        let clock = Clock::held();
+        let server = StandIn::playing([Play::Hang, status(200, &reply)]).await;
+        let (models, request) =
+            (server.models(names), Request { deadline: within(90), ..request() });
+        let task = tokio::spawn(async move { discarded(&models, &request).await });
+        until(|| server.seen().len() == 1).await;
+        clock.pass(30).await;
+        let usage = Usage { input_tokens: 70, ..Usage::default() };
+        assert_eq!(task.await.unwrap(), [(dropped.to_owned(), usage)]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

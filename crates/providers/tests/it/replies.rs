@@ -1,7 +1,7 @@
 //! Replies that are usable once they are repaired.
 
 use serde_json::json;
-use sleuth_agent::{ModelError, Reply, Request, ToolChoice};
+use sleuth_agent::{ModelError, Reply, Request, ToolChoice, Usage};
 
 use crate::stand_in::*;
 use crate::wire::signed_calls;
@@ -85,6 +85,27 @@ async fn every_call_gets_arguments_and_an_id_of_its_own() {
     let second = reply_to(&after(request(), first), play).await.message;
     let ids: Vec<_> = second.calls.iter().map(|call| &call.id).collect();
     assert_eq!(ids, ["call00005", "call00006", "call00007", "call00008"]);
+}
+
+#[tokio::test]
+async fn the_tokens_of_a_reply_that_is_of_no_use_are_counted() {
+    let unusable = [
+        ("", "stop"),
+        ("", "length"),
+        ("<tool_call>{", "stop"),
+        ("x", "content_filter"),
+        ("x", "error"),
+    ];
+    for (content, reason) in unusable {
+        let reply = json!({
+            "choices": [{ "message": { "content": content }, "finish_reason": reason }],
+            "usage": { "prompt_tokens": 70, "completion_tokens": 5 },
+        });
+        let server = StandIn::playing([status(200, reply), error(500, "oops"), says("ok")]).await;
+        let usage = Usage { input_tokens: 70, cached_tokens: 0, output_tokens: 5 };
+        let counted = discarded(&server.models(&["openai:m"]), &request()).await;
+        assert_eq!(counted, [("openai:m".to_owned(), usage)], "{content} {reason}");
+    }
 }
 
 #[tokio::test]

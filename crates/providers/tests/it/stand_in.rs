@@ -231,6 +231,18 @@ pub(crate) async fn ask(models: &Models, request: &Request) -> Result<Reply, Mod
     models.solver().complete(request, &|_: Event| {}).await
 }
 
+/// The model and tokens of each reply that was discarded on the way to a good one.
+pub(crate) async fn discarded(models: &Models, request: &Request) -> Vec<(String, Usage)> {
+    let discarded = Mutex::new(Vec::new());
+    let events = |event| {
+        if let Event::ReplyDiscarded { model, usage, .. } = event {
+            discarded.lock().unwrap().push((model, usage));
+        }
+    };
+    models.solver().complete(request, &events).await.unwrap();
+    discarded.into_inner().unwrap()
+}
+
 /// The reply's text, or the kind of error with its message and hint.
 pub(crate) fn outcome(result: Result<Reply, ModelError>) -> String {
     match result {

@@ -3,79 +3,22 @@
 
 use sleuth_agent::{Assistant, Message, Part, Request, ToolCall, ToolChoice, prompts};
 
-use crate::Thinking;
+use crate::capabilities::{Capabilities, Feature, Thinking};
 use crate::fault::Blank;
 use crate::node::Node;
 
 const EMPTY: &str = include_str!("../prompts/empty.txt");
 const MALFORMED: &str = include_str!("../prompts/malformed.txt");
-const OVERTHOUGHT: &str = include_str!("../prompts/overthought.txt");
+const OUT_OF_TOKENS: &str = include_str!("../prompts/out_of_tokens.txt");
 const CODE_ONLY: &str = include_str!("../prompts/code_only.txt");
 const TEXT_ONLY: &str = include_str!("../prompts/text_only.txt");
 
 /// As base64, this stays under the 20 MB that Gemini takes in one request.
 const MEDIA_BYTES: usize = 14_000_000;
 
-/// What a server may refuse, and a request can do without.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Feature {
-    ForcedChoice,
-    /// Some of OpenAI's models take tools only when told not to reason.
-    ThinkingWithTools,
-    ThinkingFlag,
-    OutputLimit,
-    /// Temperature, seed and cache hints.
-    Tuning,
-    Images,
-    Audio,
-    Tools,
-}
-
-impl Feature {
-    /// When an error names several, the first is given up: the least loss comes first.
-    const ALL: [Self; 8] = [
-        Self::ForcedChoice,
-        Self::ThinkingWithTools,
-        Self::ThinkingFlag,
-        Self::OutputLimit,
-        Self::Tuning,
-        Self::Images,
-        Self::Audio,
-        Self::Tools,
-    ];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::ForcedChoice => "a forced tool call",
-            Self::ThinkingWithTools => "thinking beside tools",
-            Self::ThinkingFlag => "the thinking setting",
-            Self::OutputLimit => "the output limit",
-            Self::Tuning => "sampling or cache settings",
-            Self::Images => "images",
-            Self::Audio => "audio",
-            Self::Tools => "tools",
-        }
-    }
-}
-
-/// What is known of one model.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Abilities {
-    pub(crate) lacks: Vec<Feature>,
-    pub(crate) watches_video_links: bool,
-    pub(crate) thinking: Thinking,
-    pub(crate) output_limit: Option<u32>,
-}
-
-impl Abilities {
-    pub(crate) fn has(&self, feature: Feature) -> bool {
-        !self.lacks.contains(&feature)
-    }
-}
-
 /// How one model has failed one request so far.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Setbacks {
+pub(crate) struct FailedTries {
     pub(crate) blanks: u32,
     pub(crate) last_blank: Option<Blank>,
     pub(crate) rejections: u32,
@@ -83,22 +26,27 @@ pub(crate) struct Setbacks {
     pub(crate) keep_media: bool,
 }
 
-pub(crate) struct Draft {
+pub(crate) struct PreparedRequest {
     pub(crate) request: Request,
     pub(crate) thinking: Thinking,
     pub(crate) output_limit: Option<u32>,
     pub(crate) tuning: bool,
 }
 
-impl Draft {
+impl PreparedRequest {
     /// `name` is the model's own: only its own native replies are replayed to it.
-    pub(crate) fn new(original: &Request, name: &str, can: &Abilities, so_far: Setbacks) -> Self {
-        let Setbacks { blanks, last_blank, rejections, keep_media } = so_far;
+    pub(crate) fn new(
+        original: &Request,
+        name: &str,
+        can: &Capabilities,
+        failed: FailedTries,
+    ) -> Self {
+        let FailedTries { blanks, last_blank, rejections, keep_media } = failed;
         let plain = rejections > 0;
         let mut request = original.clone();
 
         if !can.has(Feature::Tools) || blanks >= 4 {
-            withdraw_tools(&mut request);
+            remove_tools(&mut request);
         }
         if request.tools.is_empty() || plain || blanks >= 3 {
             request.messages = request.messages.into_iter().map(without_calls).collect();
@@ -115,21 +63,21 @@ impl Draft {
         request.tool_choice =
             if forced && may_force { ToolChoice::Required } else { ToolChoice::Auto };
         if let Some(blank) = last_blank {
-            nudge(&mut request.messages, blank, blanks);
+            add_reminder(&mut request.messages, blank, blanks);
         }
 
-        let overthought = last_blank == Some(Blank::Overthought);
+        let out_of_tokens = last_blank == Some(Blank::OutOfTokens);
         let thinking = if !can.has(Feature::ThinkingWithTools) && !request.tools.is_empty() {
             Thinking::Off
         } else if !can.has(Feature::ThinkingFlag) || plain {
             Thinking::Default
-        } else if overthought {
+        } else if out_of_tokens {
             Thinking::Off
         } else {
             can.thinking
         };
         let output_limit = (can.output_limit.filter(|_| can.has(Feature::OutputLimit)))
-            .map(|limit| if overthought { limit.saturating_mul(2) } else { limit });
+            .map(|limit| if out_of_tokens { limit.saturating_mul(2) } else { limit });
         Self { request, thinking, output_limit, tuning: can.has(Feature::Tuning) && !plain }
     }
 
@@ -143,22 +91,23 @@ impl Draft {
         (self.tuning && seed != 0).then_some(seed % (1 << 31))
     }
 
+    /// The optional features in use. The least loss comes first, and is the first to be given up.
     pub(crate) fn features(&self) -> Vec<Feature> {
         let has_tools = !self.request.tools.is_empty();
         let has_media = |audio| {
             parts(&self.request).any(|part| matches!(part, Part::Media(m) if m.is_audio() == audio))
         };
-        let in_use = |feature: &Feature| match feature {
-            Feature::ForcedChoice => self.is_forced(),
-            Feature::ThinkingWithTools => has_tools && self.thinking != Thinking::Off,
-            Feature::ThinkingFlag => self.thinking != Thinking::Default,
-            Feature::OutputLimit => self.output_limit.is_some(),
-            Feature::Tuning => self.tuning,
-            Feature::Images => has_media(false),
-            Feature::Audio => has_media(true),
-            Feature::Tools => has_tools,
-        };
-        Feature::ALL.into_iter().filter(in_use).collect()
+        let features = [
+            (Feature::ForcedChoice, self.is_forced()),
+            (Feature::ThinkingWithTools, has_tools && self.thinking != Thinking::Off),
+            (Feature::ThinkingFlag, self.thinking != Thinking::Default),
+            (Feature::OutputLimit, self.output_limit.is_some()),
+            (Feature::Tuning, self.tuning),
+            (Feature::Images, has_media(false)),
+            (Feature::Audio, has_media(true)),
+            (Feature::Tools, has_tools),
+        ];
+        features.into_iter().filter_map(|(feature, in_use)| in_use.then_some(feature)).collect()
     }
 }
 
@@ -173,7 +122,7 @@ fn parts(request: &Request) -> impl Iterator<Item = &Part> {
     })
 }
 
-fn withdraw_tools(request: &mut Request) {
+fn remove_tools(request: &mut Request) {
     let tools = std::mem::take(&mut request.tools);
     if !tools.is_empty() {
         let runs_code = tools.iter().any(|tool| tool.name == "run_code");
@@ -182,7 +131,7 @@ fn withdraw_tools(request: &mut Request) {
     }
 }
 
-/// The same turn as plain talk, which needs no tools, ids or signatures.
+/// The same turn as plain text, which needs no tools, ids or signatures.
 fn without_calls(message: Message) -> Message {
     let spelt_out = |call: &ToolCall| match Node::parse(&call.arguments).get("code").text() {
         code if code.is_empty() => format!("I called `{}` with {}", call.name, call.arguments),
@@ -203,7 +152,7 @@ fn without_calls(message: Message) -> Message {
     }
 }
 
-fn fit_messages(messages: &mut [Message], name: &str, can: &Abilities, no_media: bool) {
+fn fit_messages(messages: &mut [Message], name: &str, can: &Capabilities, no_media: bool) {
     // The earliest media get the room, so that a longer request starts as the shorter one did.
     let mut room = MEDIA_BYTES;
     let mut takes = |part: &Part| match part {
@@ -246,11 +195,11 @@ fn fit_messages(messages: &mut [Message], name: &str, can: &Abilities, no_media:
     }
 }
 
-fn nudge(messages: &mut Vec<Message>, blank: Blank, count: u32) {
+fn add_reminder(messages: &mut Vec<Message>, blank: Blank, count: u32) {
     let prompt = match blank {
         Blank::Empty => EMPTY,
         Blank::MalformedCall => MALFORMED,
-        Blank::Overthought => OVERTHOUGHT,
+        Blank::OutOfTokens => OUT_OF_TOKENS,
     };
     let text = prompts::fill(prompt, &[("count", &count.to_string())]);
     match messages.last_mut() {

@@ -1,4 +1,4 @@
-//! The rest book: each model's calls today and its spent quota, kept across restarts.
+//! quota.json: each model's calls today and its cooldown, kept across restarts.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -19,23 +19,24 @@ pub(crate) struct Record {
     pub(crate) calls: u64,
     /// When `calls` starts again from zero.
     pub(crate) day_ends: Timestamp,
-    pub(crate) rest: Option<Rest>,
+    #[serde(rename = "rest")]
+    pub(crate) cooldown: Option<Cooldown>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Rest {
+pub(crate) struct Cooldown {
     pub(crate) until: Timestamp,
     pub(crate) why: Problem,
 }
 
 type Records = BTreeMap<String, Record>;
 
-pub(crate) struct Ledger {
+pub(crate) struct QuotaStore {
     records: Mutex<Records>,
     file: Option<Arc<Mutex<PathBuf>>>,
 }
 
-impl Ledger {
+impl QuotaStore {
     pub(crate) fn open(file: Option<PathBuf>) -> Self {
         let records = file.as_deref().map(load).unwrap_or_default();
         Self { records: Mutex::new(records), file: file.map(|path| Arc::new(Mutex::new(path))) }
@@ -75,7 +76,7 @@ impl Ledger {
 impl Record {
     fn current(mut self) -> Self {
         let now = Timestamp::now();
-        self.rest.take_if(|rest| rest.until <= now);
+        self.cooldown.take_if(|cooldown| cooldown.until <= now);
         if self.day_ends <= now {
             self.calls = 0;
         }
@@ -83,22 +84,18 @@ impl Record {
     }
 }
 
-/// A missing or damaged file is an empty book.
+/// A missing or damaged file counts as empty.
 fn load(path: &Path) -> Records {
     let mut bytes = Vec::new();
     std::fs::File::open(path).and_then(|f| f.take(MAX_FILE_BYTES).read_to_end(&mut bytes)).ok();
     let records: Records = serde_json::from_slice(&bytes).unwrap_or_default();
     let current = records.into_iter().map(|(account, record)| (account, record.current()));
-    current.filter(|(_, record)| record.calls > 0 || record.rest.is_some()).collect()
+    current.filter(|(_, record)| record.calls > 0 || record.cooldown.is_some()).collect()
 }
 
 fn save(path: &Path, records: &Records) -> std::io::Result<()> {
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder)?;
-    }
-    let draft = path.with_extension(format!("{:08x}.tmp", fastrand::u32(..)));
-    std::fs::write(&draft, serde_json::to_vec_pretty(records)?)?;
-    std::fs::rename(&draft, path)
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    sleuth_platform::files::replace(path, &serde_json::to_vec_pretty(records)?)
 }
 
 pub(crate) fn next_midnight(posix_zone: &str) -> Timestamp {

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use sleuth_agent::Problem;
+use sleuth_platform::child;
 
 use super::Access;
-use crate::child;
 
 /// For each of `/tmp` and `/dev/shm`, which are kept in memory.
 const SCRATCH_BYTES: &str = "134217728";

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::process::Stdio;
 
 use tokio::process::Command;
 
@@ -11,7 +12,7 @@ use tokio::process::Command;
 /// never from `spawn_blocking`.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().process_group(0).kill_on_drop(true).stdin(std::process::Stdio::null());
+    command.env_clear().process_group(0).kill_on_drop(true).stdin(Stdio::null());
     #[cfg(target_os = "linux")]
     #[allow(unsafe_code)]
     // SAFETY: the closure makes one system call and touches no memory shared with the parent.
@@ -22,6 +23,20 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
         });
     }
     command
+}
+
+/// As `command`, for a program that reads descriptor 3 and writes descriptor 4. The child's `stdin`
+/// and `stdout` lead to those.
+pub fn command_with_extra_pipes(program: impl AsRef<OsStr>) -> Command {
+    let mut shell = command("/bin/sh");
+    shell.args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null"#]).arg(program);
+    shell.env("PATH", "/usr/local/bin:/usr/bin:/bin").stdin(Stdio::piped()).stdout(Stdio::piped());
+    shell
+}
+
+/// Whether a child would run as root.
+pub fn runs_as_root() -> bool {
+    rustix::process::geteuid().is_root()
 }
 
 /// The first of `names` that is an executable on the `PATH`.

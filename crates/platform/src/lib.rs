@@ -5,6 +5,8 @@ pub mod files;
 mod folder;
 mod lock;
 pub mod signals;
+pub mod sockets;
+pub mod temp;
 pub mod worker;
 
 pub use folder::Folder;

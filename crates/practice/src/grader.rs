@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use crate::ledger::{Entry, Ticket};
-use crate::site::Site;
+use crate::chain::Chain;
+use crate::results::{Entry, TaskId};
 
 const MAX_EMAIL_BYTES: usize = 320;
 
@@ -29,32 +29,38 @@ pub(crate) struct Verdict {
 /// A submission that cannot be graded.
 pub(crate) struct Refusal(pub StatusCode, pub &'static str);
 
-pub(crate) fn grade(site: &Site, origin: &str, body: &[u8]) -> Result<Verdict, Refusal> {
+pub(crate) fn grade(chain: &Chain, origin: &str, body: &[u8]) -> Result<Verdict, Refusal> {
     let Submission { email, url, answer, .. } = read(body)?;
     // The real grader throws on a relative address.
     let address =
         Url::parse(&url).map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "Invalid URL"))?;
     let unknown = || Refusal(StatusCode::BAD_REQUEST, "url is not the address of a task");
-    let position = site.position_of_path(address.path()).ok_or_else(unknown)?;
-    let kind = site.chain.get(position).ok_or_else(unknown)?.info;
-    let task = site.task(position, &email, origin).ok_or_else(unknown)?;
+    let position = chain.position_of_path(address.path()).ok_or_else(unknown)?;
+    let kind = chain.kinds.get(position).ok_or_else(unknown)?.info;
+    let task = chain.task(position, &email, origin).ok_or_else(unknown)?;
 
     let id = address.query_pairs().find(|(key, _)| key == "id" && position > 0);
-    let ticket = id.and_then(|(_, id)| Ticket::parse(&id));
-    let delay = ticket.map(|ticket| site.ledger.age(ticket));
+    let task_id = id.and_then(|(_, id)| TaskId::parse(&id));
+    let delay = task_id.map(|task_id| chain.results.age(task_id));
     let mut judged = task.answer.judge(&answer, task.hint);
     let may_go_on = judged.is_ok() || !kind.hard || position == 0;
-    if judged.is_ok() && delay.is_some_and(|delay| delay > site.deadline) {
-        judged = Err(format!("Too late: the limit is {} seconds", site.deadline.as_secs_f64()));
+    if judged.is_ok() && delay.is_some_and(|delay| delay > chain.deadline) {
+        judged = Err(format!("Too late: the limit is {} seconds", chain.deadline.as_secs_f64()));
     }
 
-    let (chain, correct) = (ticket.map(|ticket| ticket.chain), judged.is_ok());
-    let next =
-        site.ledger.record(&Entry { chain, position, kind, email: &email, url: &url, correct });
+    let (chain_number, correct) = (task_id.map(|id| id.chain), judged.is_ok());
+    let next = chain.results.record(&Entry {
+        chain: chain_number,
+        position,
+        kind,
+        email: &email,
+        url: &url,
+        correct,
+    });
     Ok(Verdict {
         correct,
         reason: judged.err().unwrap_or_default(),
-        url: address_of(site, origin, position + 1, &email, next).filter(|_| may_go_on),
+        url: address_of(chain, origin, position + 1, &email, next).filter(|_| may_go_on),
         delay: delay.map(|delay| delay.as_secs()),
     })
 }
@@ -76,16 +82,16 @@ fn read(body: &[u8]) -> Result<Submission, Refusal> {
 }
 
 fn address_of(
-    site: &Site,
+    chain: &Chain,
     origin: &str,
     position: usize,
     email: &str,
-    id: Ticket,
+    id: TaskId,
 ) -> Option<String> {
     let mut query = url::form_urlencoded::Serializer::new(String::new());
-    if site.chain.get(position)?.email_in_address {
+    if chain.kinds.get(position)?.email_in_address {
         query.append_pair("email", email);
     }
     query.append_pair("id", &id.to_string());
-    Some(format!("{origin}{}?{}", site.path(position), query.finish()))
+    Some(format!("{origin}{}?{}", chain.path(position), query.finish()))
 }

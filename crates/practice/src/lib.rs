@@ -3,16 +3,19 @@
 //! Internal to Sleuth. It depends on no other Sleuth crate, and the solver knows nothing of it.
 
 mod answer;
+mod chain;
 mod draw;
 mod formats;
 mod grader;
 mod kinds;
-mod ledger;
 mod page;
+mod results;
 mod routes;
 mod site;
 mod task;
+mod task_page;
 
+pub use chain::ENTRY_PATH;
 pub use kinds::{DEMO_KINDS, KindInfo, UnknownKind, kinds};
-pub use ledger::TaskResult;
-pub use site::{ENTRY_PATH, Options, Site};
+pub use results::TaskResult;
+pub use site::{Options, Site};

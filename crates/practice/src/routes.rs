@@ -10,35 +10,35 @@ use axum::routing::{any, get, post};
 use axum::{Json, Router};
 use serde_json::json;
 
+use crate::chain::{Chain, ENTRY_PATH, SUBMIT_PATH};
 use crate::grader::{self, Refusal};
-use crate::page;
-use crate::site::{ENTRY_PATH, SUBMIT_PATH, Site};
 use crate::task::Call;
+use crate::task_page;
 
 const MAX_BODY_BYTES: usize = 1_000_000;
 
-pub(crate) fn router(site: Site) -> Router {
+pub(crate) fn router(chain: Chain) -> Router {
     Router::new()
         .route("/", get(Redirect::temporary(ENTRY_PATH)))
-        .route(ENTRY_PATH, get(task_page))
-        .route(&format!("{ENTRY_PATH}/{{slug}}"), get(task_page))
+        .route(ENTRY_PATH, get(show_task))
+        .route(&format!("{ENTRY_PATH}/{{slug}}"), get(show_task))
         .route("/files/{slug}/{*name}", any(task_endpoint))
         .route(SUBMIT_PATH, post(submit))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .with_state(site)
+        .with_state(chain)
 }
 
-async fn task_page(State(site): State<Site>, Origin(origin): Origin, uri: Uri) -> Response {
+async fn show_task(State(chain): State<Chain>, Origin(origin): Origin, uri: Uri) -> Response {
     off_runtime(move || {
-        let position = site.position_of_path(uri.path())?;
-        let task = site.task(position, "", &origin)?;
-        Some(Html(page::task(&site, position, &origin, &task.body)).into_response())
+        let position = chain.position_of_path(uri.path())?;
+        let task = chain.task(position, "", &origin)?;
+        Some(Html(task_page::html(&chain, position, &origin, &task.body)).into_response())
     })
     .await
 }
 
 async fn task_endpoint(
-    State(site): State<Site>,
+    State(chain): State<Chain>,
     Origin(origin): Origin,
     Path((slug, name)): Path<(String, String)>,
     RawQuery(query): RawQuery,
@@ -47,12 +47,14 @@ async fn task_endpoint(
     body: Bytes,
 ) -> Response {
     let call = Call { method, headers, query: query.unwrap_or_default(), body };
-    off_runtime(move || site.task(site.position_of_slug(&slug)?, "", &origin)?.serve(&name, &call))
-        .await
+    off_runtime(move || {
+        chain.task(chain.position_of_slug(&slug)?, "", &origin)?.serve(&name, &call)
+    })
+    .await
 }
 
 async fn submit(
-    State(site): State<Site>,
+    State(chain): State<Chain>,
     Origin(origin): Origin,
     body: Result<Bytes, BytesRejection>,
 ) -> Response {
@@ -60,7 +62,7 @@ async fn submit(
         Ok(body) => body,
         Err(cut) => return Refusal(cut.status(), "Send a whole body under 1 MB").into_response(),
     };
-    off_runtime(move || Some(grader::grade(&site, &origin, &body).map(Json).into_response())).await
+    off_runtime(move || Some(grader::grade(&chain, &origin, &body).map(Json).into_response())).await
 }
 
 /// Making a task may pack an archive or encode an image. `None` is a 404.
@@ -81,10 +83,10 @@ impl IntoResponse for Refusal {
 /// The site as the visitor reaches it. It holds nothing that HTML or a script would have to escape.
 struct Origin(String);
 
-impl FromRequestParts<Site> for Origin {
+impl FromRequestParts<Chain> for Origin {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, _: &Site) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, _: &Chain) -> Result<Self, Refusal> {
         let plain = |c: char| c.is_ascii_alphanumeric() || ".-_:[]".contains(c);
         let host = parts.headers.get(header::HOST).and_then(|host| host.to_str().ok());
         let host = host.filter(|host| !host.is_empty() && host.chars().all(plain));

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use bm25::{DefaultTokenizer, Language, SearchEngine, SearchEngineBuilder};
 
+use crate::dedup::Fingerprint;
 use crate::fusion::{Ranked, best_first};
-use crate::likeness::Wording;
 use crate::store::Row;
 
 pub(crate) struct Corpus {
     rows: Vec<Row>,
-    places: HashMap<String, usize>,
-    wordings: Vec<Wording>,
+    positions: HashMap<String, usize>,
+    fingerprints: Vec<Fingerprint>,
     tokenizer: DefaultTokenizer,
     keywords: SearchEngine<u32>,
 }
@@ -24,8 +24,8 @@ impl Corpus {
         let tokenizer = DefaultTokenizer::new(Language::English);
         let questions = || rows.iter().map(|row| row.example.question.as_str());
         Self {
-            places: rows.iter().map(|row| row.example.id.clone()).zip(0..).collect(),
-            wordings: questions().map(|text| Wording::of(text, &tokenizer)).collect(),
+            positions: rows.iter().map(|row| row.example.id.clone()).zip(0..).collect(),
+            fingerprints: questions().map(|text| Fingerprint::of(text, &tokenizer)).collect(),
             keywords: SearchEngineBuilder::<u32>::with_corpus(Language::English, questions())
                 .build(),
             tokenizer,
@@ -37,22 +37,26 @@ impl Corpus {
         &self.rows
     }
 
-    pub(crate) fn place_of(&self, id: &str) -> Option<usize> {
-        self.places.get(id).copied()
+    pub(crate) fn position_of(&self, id: &str) -> Option<usize> {
+        self.positions.get(id).copied()
     }
 
     /// Every example that shares a word with `text`, by BM25.
     pub(crate) fn by_keywords(&self, text: &str) -> Vec<Ranked> {
         let found = self.keywords.search(text, None).into_iter();
-        best_first(found.map(|hit| Ranked { place: hit.document.id as usize, score: hit.score }))
+        best_first(found.map(|hit| Ranked { position: hit.document.id as usize, score: hit.score }))
     }
 
     /// The task's own example, and all that are worded like it or like the task.
-    pub(crate) fn copies_of(&self, text: &str, id: Option<&str>) -> HashSet<usize> {
-        let asked = Wording::of(text, &self.tokenizer);
-        let own = id.and_then(|id| self.wordings.get(self.place_of(id)?));
-        let is_copy =
-            |other: &Wording| asked.is_like(other) || own.is_some_and(|w| w.is_like(other));
-        (self.wordings.iter().zip(0..)).filter(|(w, _)| is_copy(w)).map(|(_, at)| at).collect()
+    pub(crate) fn duplicates_of(&self, text: &str, id: Option<&str>) -> HashSet<usize> {
+        let asked = Fingerprint::of(text, &self.tokenizer);
+        let own = id.and_then(|id| self.fingerprints.get(self.position_of(id)?));
+        let is_duplicate = |other: &Fingerprint| {
+            asked.is_duplicate_of(other) || own.is_some_and(|w| w.is_duplicate_of(other))
+        };
+        (self.fingerprints.iter().zip(0..))
+            .filter(|(w, _)| is_duplicate(w))
+            .map(|(_, at)| at)
+            .collect()
     }
 }

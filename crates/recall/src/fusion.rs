@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 
 /// Keeps one first place from outweighing agreement further down.
-const DAMPING: f32 = 60.0;
+const RANK_OFFSET: f32 = 60.0;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Ranked {
-    /// The example's place in the corpus.
-    pub(crate) place: usize,
+    /// The example's position in the corpus.
+    pub(crate) position: usize,
     pub(crate) score: f32,
 }
 
-/// Ties go by place, so that a search always gives the same order.
+/// Ties go by position, so that a search always gives the same order.
 pub(crate) fn best_first(hits: impl Iterator<Item = Ranked>) -> Vec<Ranked> {
     let mut hits: Vec<_> = hits.collect();
-    hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.place.cmp(&b.place)));
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.position.cmp(&b.position)));
     hits
 }
 
@@ -25,7 +25,7 @@ pub(crate) fn fuse(rankings: &[Vec<Ranked>]) -> Vec<Ranked> {
     }
     let mut scores = HashMap::new();
     for (rank, hit) in rankings.iter().flat_map(|ranking| ranking.iter().enumerate()) {
-        *scores.entry(hit.place).or_insert(0.0) += 1.0 / (DAMPING + 1.0 + rank as f32);
+        *scores.entry(hit.position).or_insert(0.0) += 1.0 / (RANK_OFFSET + 1.0 + rank as f32);
     }
-    best_first(scores.into_iter().map(|(place, score)| Ranked { place, score }))
+    best_first(scores.into_iter().map(|(position, score)| Ranked { position, score }))
 }

@@ -21,7 +21,7 @@ pub struct Indexed {
 }
 
 impl Recall {
-    /// An example replaces any with its id. `progress` hears how many are written, of how many.
+    /// An example replaces any with its id. `progress` is told how many are written, of how many.
     pub async fn index(
         &self,
         examples: Vec<Example>,

@@ -6,10 +6,11 @@ use serde::Serialize;
 use sleuth_agent::Problem;
 use sleuth_inference::Reranker;
 
+use crate::blocking::blocking;
 use crate::corpus::Corpus;
 use crate::fusion::{Ranked, best_first, fuse};
 use crate::store::Vector;
-use crate::{Example, Recall, blocking};
+use crate::{Example, Recall};
 
 /// From this cosine similarity up, two texts are one question in other words.
 const PARAPHRASE: f32 = 0.9;
@@ -41,8 +42,8 @@ impl Recall {
         let (is_task, keywords) = (task.is_some(), self.config.keywords);
         let (shared, owned) = (corpus.clone(), text.to_owned());
         let (mut hidden, by_keywords) = blocking(move || {
-            let copies = task.map(|id| shared.copies_of(&owned, id.as_deref()));
-            (copies.unwrap_or_default(), keywords.then(|| shared.by_keywords(&owned)))
+            let duplicates = task.map(|id| shared.duplicates_of(&owned, id.as_deref()));
+            (duplicates.unwrap_or_default(), keywords.then(|| shared.by_keywords(&owned)))
         })
         .await?;
 
@@ -50,7 +51,7 @@ impl Recall {
         let by_vectors = self.by_vectors(&corpus, text, depth, is_task, &mut hidden).await?;
         let mut rankings: Vec<_> = [by_vectors, by_keywords].into_iter().flatten().collect();
         for ranking in &mut rankings {
-            ranking.retain(|hit| !hidden.contains(&hit.place));
+            ranking.retain(|hit| !hidden.contains(&hit.position));
             ranking.truncate(depth);
         }
         let mut ranking = fuse(&rankings);
@@ -58,8 +59,8 @@ impl Recall {
         if self.config.rerank && !ranking.is_empty() {
             ranking = self.rerank(&corpus, text, ranking).await?;
         }
-        let hits = ranking.into_iter().filter_map(|Ranked { place, score }| {
-            Some(Hit { example: corpus.rows().get(place)?.example.clone(), score })
+        let hits = ranking.into_iter().filter_map(|Ranked { position, score }| {
+            Some(Hit { example: corpus.rows().get(position)?.example.clone(), score })
         });
         Ok(hits.take(count).collect())
     }
@@ -83,14 +84,14 @@ impl Recall {
             let near = self.store.nearest(&vector, asked, self.config.min_similarity).await?;
             let (mut seen, mut ranking) = (HashSet::new(), Vec::new());
             for (id, similarity) in &near {
-                let Some(place) = corpus.place_of(id).filter(|at| seen.insert(*at)) else {
+                let Some(position) = corpus.position_of(id).filter(|at| seen.insert(*at)) else {
                     continue;
                 };
                 let score = similarity.unwrap_or_default();
                 if is_task && score >= PARAPHRASE {
-                    hidden.insert(place);
-                } else if !hidden.contains(&place) {
-                    ranking.push(Ranked { place, score });
+                    hidden.insert(position);
+                } else if !hidden.contains(&position) {
+                    ranking.push(Ranked { position, score });
                 }
             }
             if ranking.len() >= depth || near.len() < asked {
@@ -108,7 +109,7 @@ impl Recall {
     ) -> Result<Vec<Ranked>, Problem> {
         let load = || Reranker::load(&self.hub, self.config.reranker_model.as_deref());
         let reranker = self.reranker.get_or_try_init(load).await?;
-        let rows = ranking.iter().filter_map(|hit| corpus.rows().get(hit.place));
+        let rows = ranking.iter().filter_map(|hit| corpus.rows().get(hit.position));
         let questions = rows.map(|row| row.example.question.clone()).collect();
         let scores = reranker.score(text, questions).await?;
         Ok(best_first(ranking.into_iter().zip(scores).map(|(hit, score)| Ranked { score, ..hit })))

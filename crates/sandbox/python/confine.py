@@ -77,7 +77,7 @@ class Namespaces:
         call("setns", self.fds["mnt"], 0)
 
 
-def restrict(plan: Plan, ruleset: int | None, keeper: socket.socket) -> None:
+def restrict(plan: Plan, ruleset: int | None, supervisor: socket.socket) -> None:
     """Gives up, for good, everything that the plan does not grant."""
     os.setpgid(0, 0)
     os.chdir(plan.folder)
@@ -97,7 +97,7 @@ def restrict(plan: Plan, ruleset: int | None, keeper: socket.socket) -> None:
         else:
             call("syscall", LANDLOCK_RESTRICT_SELF, ruleset, 0)
             listener = call(*install, SECCOMP_NEW_LISTENER, ctypes.addressof(program))
-            socket.send_fds(keeper, [b"\n"], [listener])
+            socket.send_fds(supervisor, [b"\n"], [listener])
             vars(os)["utime"] = utime
     prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 

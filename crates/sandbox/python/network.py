@@ -1,4 +1,4 @@
-"""Leads a session's connections to the gate. Runs in the keeper, outside the confinement."""
+"""Leads a session's connections to the gate. Runs in the supervisor, outside the confinement."""
 
 import asyncio
 import contextlib

@@ -36,8 +36,8 @@ class Answered(BaseException):
 
 
 @dataclass
-class Reply:
-    """The counterpart of `Reply` in process.rs."""
+class CallResult:
+    """The counterpart of `CallResult` in process.rs."""
 
     text: str = ""
     failed: bool = False
@@ -111,7 +111,7 @@ class Interpreter:
         self.screen = plots.Screen(Path(plan.folder))
         self.calls = 0
         self.running = False
-        self.reply = Reply()
+        self.reply = CallResult()
         # A real `__main__`, so that pickle and multiprocessing find the code's functions.
         module = sys.modules["__main__"] = types.ModuleType("__main__")
         self.names = vars(module)
@@ -132,8 +132,8 @@ class Interpreter:
             self.running = False
             raise KeyboardInterrupt
 
-    def call(self, code: str) -> Reply:
-        reply = self.reply = Reply()
+    def call(self, code: str) -> CallResult:
+        reply = self.reply = CallResult()
         before = plots.pictures(self.screen.folder)
         signal.signal(signal.SIGINT, self.interrupt)
         try:

@@ -1,4 +1,4 @@
-"""Imports the slow libraries once, and forks a keeper for each session. Runs no task's code."""
+"""Imports the slow libraries once, and forks a supervisor for each session. Runs no task's code."""
 
 import contextlib
 import gc
@@ -10,13 +10,13 @@ import signal
 import socket
 
 import confine
-import keeper
+import supervisor
 
 PRELOADED = ["pandas", "matplotlib.pyplot", "matplotlib.backends.backend_agg", "requests"]
 
 
 def reap(*_: object) -> None:
-    """The worker of a keeper that was killed ends up here, and its process group dies with it."""
+    """A killed supervisor's worker ends up here, and its process group dies with it."""
     with contextlib.suppress(ChildProcessError):
         while pid := os.waitpid(-1, os.WNOHANG)[0]:
             with contextlib.suppress(OSError):
@@ -41,7 +41,7 @@ def serve() -> None:
         with contextlib.suppress(OSError):
             if os.fork() == 0:
                 try:
-                    keeper.main(*fds)
+                    supervisor.main(*fds)
                 finally:
                     os._exit(0)
         for fd in fds:

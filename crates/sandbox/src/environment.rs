@@ -1,19 +1,18 @@
 //! The shared Python environment in the cache, which no session can change.
 
 use std::ffi::OsString;
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use sleuth_agent::{Problem, Progress};
+use sleuth_platform::{FileLock, Folder, child};
 use tokio::process::Command;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use crate::Config;
 use crate::uv::{self, Uv};
-use sleuth_platform::{Folder, child};
 
 /// The packages that are ready to import, by the names they are installed under.
 pub const PACKAGES: &[&str] = &[
@@ -157,21 +156,15 @@ fn command(root: &Path, source: &str) -> Command {
     command
 }
 
-/// The kernel releases this lock when its holder dies.
-async fn lock(home: &Folder, progress: &Progress) -> Result<File, Problem> {
-    let file = home.create("lock")?;
-    let mut told = false;
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) if told => sleep(Duration::from_millis(100)).await,
-            Err(TryLockError::WouldBlock) => {
-                progress.note("Waiting for Python, which is already being set up");
-                told = true;
-            }
-            Err(error) => return Err(Problem::caused("cannot lock the Python cache", &error)),
-        }
+async fn lock(home: &Folder, progress: &Progress) -> Result<FileLock, Problem> {
+    let path = home.path().join("lock");
+    let failed = |error| Problem::caused("cannot lock the Python cache", &error);
+    if let Some(lock) = FileLock::try_acquire(&path).map_err(failed)? {
+        return Ok(lock);
     }
+    progress.note("Waiting for Python, which is already being set up");
+    let lock = FileLock::acquire(&path, BUILD_TIME).await.map_err(failed)?;
+    lock.ok_or_else(|| Problem::new("another process keeps the Python cache locked"))
 }
 
 async fn build(config: &Config, home: &Folder, progress: &Progress) -> Result<(), Problem> {

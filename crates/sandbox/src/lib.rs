@@ -7,12 +7,15 @@ mod environment;
 mod output;
 mod packages;
 mod process;
+mod runtime;
 mod sandbox;
 mod session;
 mod uv;
+mod workspace;
 mod zygote;
 
 pub use config::{Backend, Config, Limits};
 pub use environment::PACKAGES;
-pub use sandbox::{Ready, Sandbox, Workspace};
+pub use sandbox::{Ready, Sandbox};
 pub use session::{Execution, PythonSession};
+pub use workspace::Workspace;

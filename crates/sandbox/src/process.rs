@@ -1,29 +1,39 @@
-//! One live Python process: a confined worker and the keeper that watches it (see keeper.py).
+//! One live Python process: a confined worker and the supervisor that watches it (see supervisor.py).
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sleuth_agent::{Answer, Problem, text};
+use sleuth_platform::Folder;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use crate::Workspace;
 use crate::confine::{self, Access, Confinement};
 use crate::output::Output;
+use crate::packages::Packages;
+use crate::runtime::Runtime;
 use crate::zygote::{START_TIME, socket_pair};
-use sleuth_platform::Folder;
 
 const MAX_REPLY_BYTES: u64 = 64 << 20;
 /// A call that has printed this much is stopped.
 const FLOOD_BYTES: usize = 50_000_000;
 /// How long interrupted code has to stop before it is killed.
 const GRACE: Duration = Duration::from_secs(2);
-const KEEPER_TIME: Duration = Duration::from_secs(10);
+const SUPERVISOR_TIME: Duration = Duration::from_secs(10);
+
+/// What a run's processes are started with.
+#[derive(Clone)]
+pub(crate) struct Launcher {
+    pub(crate) runtime: Arc<Runtime>,
+    pub(crate) packages_dir: PathBuf,
+    pub(crate) gate_socket: Option<PathBuf>,
+}
 
 /// The counterpart of `Plan` in confine.py.
 #[derive(Serialize)]
@@ -38,9 +48,9 @@ struct Plan<'a> {
     confinement: &'a Confinement,
 }
 
-/// The counterpart of `Reply` in worker.py. The code can forge it, so nothing in it is trusted.
+/// The counterpart of `CallResult` in worker.py. The code can forge it, so nothing in it is trusted.
 #[derive(Default, Deserialize)]
-pub(crate) struct Reply {
+pub(crate) struct CallResult {
     pub(crate) text: String,
     pub(crate) failed: bool,
     pub(crate) answer: Option<Answer>,
@@ -53,39 +63,39 @@ pub(crate) struct Reply {
 /// How a call went.
 #[derive(Default)]
 pub(crate) struct Outcome {
-    pub(crate) reply: Option<Reply>,
+    pub(crate) reply: Option<CallResult>,
     /// Why the code was interrupted.
     pub(crate) interrupted: Option<&'static str>,
     /// Why the process is of no further use.
     pub(crate) ended: Option<String>,
 }
 
-/// Dropping it closes the keeper's socket, upon which the keeper kills the whole tree.
+/// Dropping it closes the supervisor's socket, upon which the supervisor kills the whole tree.
 pub(crate) struct Process {
-    keeper: BufReader<UnixStream>,
+    supervisor: BufReader<UnixStream>,
     worker: BufReader<UnixStream>,
     output: pipe::Receiver,
 }
 
 impl Process {
-    pub(crate) async fn start(workspace: &Workspace, folder: &Folder) -> Result<Self, Problem> {
-        let sandbox = &workspace.sandbox;
-        let zygote = sandbox.zygote().await?;
-        let packages = workspace.packages()?;
+    pub(crate) async fn start(launcher: &Launcher, folder: &Folder) -> Result<Self, Problem> {
+        let runtime = &launcher.runtime;
+        let zygote = runtime.zygote().await?;
+        let packages = Packages::at(&launcher.packages_dir)?;
         let mut readable = zygote.environment.readable();
         readable.push(packages.root.clone());
         let python = zygote.environment.python();
         let python = python.canonicalize().unwrap_or(python);
         let access = Access { python, readable, writable: folder.path().to_owned() };
-        let confinement = confine::lay_out(sandbox.backend().await?, &access)?;
-        let limits = sandbox.config().limits;
+        let confinement = confine::lay_out(runtime.backend().await?, &access)?;
+        let limits = runtime.config.limits;
         let plan = Plan {
             folder: folder.path(),
             packages: [
                 packages.wheels(),
                 packages.built().join(&zygote.environment.interpreter.site),
             ],
-            gate: workspace.gate_socket.as_ref().and_then(|path| std::path::absolute(path).ok()),
+            gate: launcher.gate_socket.as_ref().and_then(|path| std::path::absolute(path).ok()),
             memory_mb: limits.memory_mb,
             disk_mb: limits.disk_mb,
             processes: limits.processes,
@@ -96,12 +106,12 @@ impl Process {
             let fds = theirs.iter().chain(&confinement.ruleset).map(AsFd::as_fd);
             zygote.fork(&fds.collect::<Vec<_>>()).await?;
             drop(theirs);
-            process.keeper.write_all(&json_line(&plan)?).await?;
+            process.supervisor.write_all(&json_line(&plan)?).await?;
             if process.worker.read_u8().await.is_ok() {
                 return Ok(process);
             }
             let mut output = Output::new(600);
-            let why = process.keeper_says().await;
+            let why = process.supervisor_says().await;
             process.drain(&mut output);
             Err(io::Error::other(text::one_line(&format!("{why} {}", output.into_text()), 900)))
         };
@@ -110,11 +120,11 @@ impl Process {
     }
 
     fn connect() -> io::Result<(Self, [OwnedFd; 3])> {
-        let (keeper, control) = socket_pair()?;
+        let (supervisor, control) = socket_pair()?;
         let (worker, channel) = socket_pair()?;
         let (printed, output) = pipe::pipe()?;
         let process =
-            Self { keeper: BufReader::new(keeper), worker: BufReader::new(worker), output };
+            Self { supervisor: BufReader::new(supervisor), worker: BufReader::new(worker), output };
         Ok((process, [control, channel, printed.into_blocking_fd()?]))
     }
 
@@ -133,9 +143,9 @@ impl Process {
         cancelled: impl Future<Output = ()>,
         output: &mut Output,
     ) -> Outcome {
-        let Self { keeper, worker, output: printed } = self;
-        // If the keeper is gone so is the worker, which the exchange will show.
-        let _ = keeper.write_all(b"r").await;
+        let Self { supervisor, worker, output: printed } = self;
+        // If the supervisor is gone so is the worker, which the exchange will show.
+        let _ = supervisor.write_all(b"r").await;
         let mut outcome = Outcome::default();
         {
             let (exchange, grace) = (exchange(worker, code), sleep(GRACE));
@@ -149,7 +159,7 @@ impl Process {
                         break;
                     }
                     // A fork of the worker may hold its socket open after the worker has died.
-                    _ = keeper.fill_buf() => break,
+                    _ = supervisor.fill_buf() => break,
                     Ok(count @ 1..) = printed.read(&mut buffer) => {
                         output.push(buffer.get(..count).unwrap_or_default());
                         if !running || output.total() < FLOOD_BYTES {
@@ -166,7 +176,7 @@ impl Process {
                 };
                 outcome.interrupted = Some(why);
                 grace.as_mut().reset(Instant::now() + GRACE);
-                let _ = keeper.write_all(b"i").await;
+                let _ = supervisor.write_all(b"i").await;
             }
         }
         if outcome.ended.is_none() {
@@ -179,16 +189,16 @@ impl Process {
     /// Pauses the tree until the next call, or learns why there can be none.
     async fn settle(&mut self, replied: bool) -> Option<String> {
         if !replied {
-            let why = timeout(GRACE, self.keeper_says()).await;
+            let why = timeout(GRACE, self.supervisor_says()).await;
             return Some(why.unwrap_or_else(|_| "it stopped replying".to_owned()));
         }
-        let _ = self.keeper.write_all(b"p").await;
-        Some(self.keeper_says().await).filter(|why| !why.is_empty())
+        let _ = self.supervisor.write_all(b"p").await;
+        Some(self.supervisor_says().await).filter(|why| !why.is_empty())
     }
 
-    async fn keeper_says(&mut self) -> String {
+    async fn supervisor_says(&mut self) -> String {
         let mut line = String::new();
-        match timeout(KEEPER_TIME, self.keeper.read_line(&mut line)).await {
+        match timeout(SUPERVISOR_TIME, self.supervisor.read_line(&mut line)).await {
             Ok(Ok(1..)) => line.trim_end().to_owned(),
             _ => "it was killed".to_owned(),
         }
@@ -204,7 +214,7 @@ impl Process {
     }
 }
 
-async fn exchange(worker: &mut BufReader<UnixStream>, code: &str) -> io::Result<Reply> {
+async fn exchange(worker: &mut BufReader<UnixStream>, code: &str) -> io::Result<CallResult> {
     worker.write_all(&json_line(&code)?).await?;
     let mut line = Vec::new();
     worker.take(MAX_REPLY_BYTES).read_until(b'\n', &mut line).await?;

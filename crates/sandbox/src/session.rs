@@ -3,14 +3,14 @@
 use std::sync::{Arc, PoisonError};
 
 use sleuth_agent::{Answer, Problem, Solution};
+use sleuth_platform::Folder;
 use tokio::sync::{Mutex, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
-use crate::Workspace;
+use crate::environment::Environment;
 use crate::output::Output;
-use crate::process::{Outcome, Process};
-use sleuth_platform::Folder;
+use crate::process::{Launcher, Outcome, Process};
 
 const MAX_IMAGES: usize = 20;
 const STATE_LOST: &str = "Variables and imports are lost; files are kept.";
@@ -39,7 +39,7 @@ pub struct PythonSession {
 }
 
 struct State {
-    workspace: Workspace,
+    launcher: Launcher,
     folder: Folder,
     process: Option<Process>,
     /// Whether the caller believes that earlier calls have left state behind.
@@ -49,9 +49,9 @@ struct State {
 }
 
 impl PythonSession {
-    pub(crate) fn new(workspace: Workspace, folder: Folder) -> Self {
+    pub(crate) fn new(launcher: Launcher, folder: Folder) -> Self {
         let state =
-            State { workspace, folder, process: None, expects_state: false, has_state: false };
+            State { launcher, folder, process: None, expects_state: false, has_state: false };
         Self { state: Arc::new(Mutex::new(state)), tasks: std::sync::Mutex::default() }
     }
 
@@ -105,9 +105,9 @@ impl State {
         }
         self.has_state = false;
         // The zygote may have died just as it was asked.
-        match Process::start(&self.workspace, &self.folder).await {
-            Err(_) if self.workspace.sandbox.is_prepared() => {
-                Process::start(&self.workspace, &self.folder).await
+        match Process::start(&self.launcher, &self.folder).await {
+            Err(_) if Environment::find(&self.launcher.runtime.config).is_some() => {
+                Process::start(&self.launcher, &self.folder).await
             }
             result => result,
         }
@@ -120,7 +120,7 @@ impl State {
         deadline: Instant,
         caller: &mut oneshot::Sender<T>,
     ) -> Execution {
-        let mut output = Output::new(self.workspace.sandbox.config().limits.output_bytes);
+        let mut output = Output::new(self.launcher.runtime.config.limits.output_bytes);
         if self.expects_state && !self.has_state {
             output.push_line(&format!("[Python was restarted before this call. {STATE_LOST}]\n"));
         }

@@ -23,7 +23,15 @@ macro_rules! modules {
 
 /// Each module comes after those that it imports.
 const MODULES: &[(&str, &str)] = modules![
-    "confine", "network", "usage", "plots", "answers", "failures", "worker", "keeper", "zygote"
+    "confine",
+    "network",
+    "usage",
+    "plots",
+    "answers",
+    "failures",
+    "worker",
+    "supervisor",
+    "zygote"
 ];
 
 pub(crate) struct Zygote {
@@ -65,7 +73,7 @@ impl Zygote {
         matches!(peeked, Err(rustix::io::Errno::AGAIN))
     }
 
-    /// Has a keeper forked, with these descriptors as the arguments of its `main`.
+    /// Has a supervisor forked, with these descriptors as the arguments of its `main`.
     pub(crate) async fn fork(&self, fds: &[BorrowedFd<'_>]) -> std::io::Result<()> {
         let send = || {
             let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];

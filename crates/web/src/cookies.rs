@@ -58,19 +58,19 @@ type Cookies = BTreeMap<(String, String, String), Cookie>;
 
 /// What each side held after the last exchange. Either may alter or refuse what it is given.
 #[derive(Default)]
-pub(crate) struct Agreed {
+pub(crate) struct LastSync {
     jar: Cookies,
     browser: Cookies,
 }
 
 impl Jar {
     /// Takes in what the browser has changed, and returns what it must be sent. The jar wins a tie.
-    pub(crate) fn merge(&self, browser: Vec<Cookie>, agreed: &mut Agreed) -> Vec<Value> {
+    pub(crate) fn merge(&self, browser: Vec<Cookie>, synced: &mut LastSync) -> Vec<Value> {
         let mut store = lock(&self.0);
         let mut browser: Cookies =
             browser.into_iter().map(|cookie| (cookie.key(), cookie)).collect();
-        let outgoing = changes(&agreed.jar, &list(&store));
-        for (key, cookie) in changes(&agreed.browser, &browser) {
+        let outgoing = changes(&synced.jar, &list(&store));
+        for (key, cookie) in changes(&synced.browser, &browser) {
             if !outgoing.contains_key(&key) {
                 cookie.put_into(&mut store);
             }
@@ -82,7 +82,7 @@ impl Jar {
                 false => browser.insert(key.clone(), cookie.clone()),
             };
         }
-        *agreed = Agreed { jar: list(&store), browser };
+        *synced = LastSync { jar: list(&store), browser };
         outgoing.values().map(Cookie::for_browser).collect()
     }
 }

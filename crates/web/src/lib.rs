@@ -2,21 +2,24 @@
 
 mod browser;
 mod cookies;
+mod error;
 mod fetch;
 mod gate;
+mod limits;
 mod policy;
-mod scratch;
 mod scripts;
 mod session;
 pub mod sources;
 
 pub use browser::{Action, Browsed, Browser, Rendered, Verb};
-pub use fetch::{Fetch, FetchError, Response, Saved};
+pub use error::FetchError;
+pub use fetch::{Fetch, Response, Saved};
 pub use gate::Proxies;
+pub use limits::Limits;
 pub use policy::{HostPort, Policy};
 pub use reqwest::Method;
 pub use scripts::needs_scripts;
-pub use session::{Limits, WebSession};
+pub use session::WebSession;
 
 /// Sites turn away clients that do not look like a browser.
 const USER_AGENT: &str = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) \

@@ -2,41 +2,27 @@
 
 use std::path::Path;
 use std::sync::{Arc, Once};
-use std::time::Duration;
 
 use sleuth_agent::Problem;
+use sleuth_platform::{Folder, temp};
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+use url::Url;
 
-use crate::browser::Tabs;
+use crate::browser::{OpenPage, Renderer};
 use crate::cookies::Jar;
+use crate::fetch::HttpClient;
 use crate::gate::Gate;
-use crate::{Browser, Policy, Proxies, fetch, scratch};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Limits {
-    /// The size of one reply or download.
-    pub max_bytes: u64,
-    /// The time for one request, with its redirects and its body.
-    pub request_time: Duration,
-    /// The time that a page has to load and settle.
-    pub page_time: Duration,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            max_bytes: 500_000_000,
-            request_time: Duration::from_secs(60),
-            page_time: Duration::from_secs(20),
-        }
-    }
-}
+use crate::{
+    Action, Browsed, Browser, Fetch, FetchError, Limits, Policy, Proxies, Rendered, Response,
+};
 
 /// Dropping it closes the gate and the run's tabs, and forgets its cookies.
 pub struct WebSession {
-    pub(crate) gate: Arc<Gate>,
-    pub(crate) client: reqwest::Client,
-    pub(crate) jar: Arc<Jar>,
-    pub(crate) tabs: Tabs,
+    gate: Arc<Gate>,
+    client: HttpClient,
+    open_page: OpenPage,
+    renderer: Renderer,
     pub(crate) limits: Limits,
 }
 
@@ -52,21 +38,55 @@ impl WebSession {
         browser: Browser,
         limits: Limits,
     ) -> Result<Self, Problem> {
-        static SWEEP: Once = Once::new();
-        SWEEP.call_once(|| drop(tokio::task::spawn_blocking(scratch::sweep)));
+        static CLEAN_UP: Once = Once::new();
+        CLEAN_UP.call_once(|| drop(tokio::task::spawn_blocking(temp::remove_abandoned)));
         let gate = Gate::open(policy, proxies).await;
         let gate = gate.map_err(|error| Problem::caused("cannot open the network gate", &error))?;
-        let jar = Arc::new(Jar::default());
-        let client = fetch::client(&gate, jar.clone()).await?;
-        Ok(Self { gate: Arc::new(gate), client, jar, tabs: Tabs::new(browser), limits })
+        let (gate, jar) = (Arc::new(gate), Arc::new(Jar::default()));
+        let client = HttpClient::new(gate.clone(), jar.clone(), limits).await?;
+        let renderer = Renderer::new(browser, gate.clone(), jar, limits);
+        Ok(Self { gate, client, open_page: OpenPage::default(), renderer, limits })
     }
 
-    /// A Unix socket on which the gate speaks HTTP's proxy protocol.
+    /// A local socket on which the gate speaks HTTP's proxy protocol.
     pub fn gate_socket(&self) -> &Path {
         self.gate.socket()
     }
 
     pub fn policy(&self) -> &Policy {
         self.gate.policy()
+    }
+
+    /// Sends a request and follows its redirects. Any HTTP status is `Ok`.
+    ///
+    /// `deadline` and the time limit for a request also bound the reading of the body.
+    pub async fn send(&self, fetch: Fetch, deadline: Instant) -> Result<Response, FetchError> {
+        self.client.send(fetch, deadline).await
+    }
+
+    /// Reads the page at `url` as a browser shows it, with a screenshot if it holds a drawing.
+    pub async fn render(&self, url: &Url, deadline: Instant) -> Result<Rendered, Problem> {
+        self.renderer.render(url, deadline).await
+    }
+
+    /// As `render`, with a PNG of a page that got no screenshot. That is taken in the background,
+    /// since it costs more than reading the page does.
+    pub async fn render_and_photograph(
+        &self,
+        url: &Url,
+        deadline: Instant,
+    ) -> Result<(Rendered, JoinHandle<Option<Vec<u8>>>), Problem> {
+        self.renderer.render_with_screenshot(url, deadline).await
+    }
+
+    /// Opens `url`, or stays on the page of the last call, and carries out `actions` in order.
+    pub async fn browse(
+        &self,
+        url: Option<&Url>,
+        actions: &[Action],
+        folder: &Folder,
+        deadline: Instant,
+    ) -> Result<Browsed, Problem> {
+        self.open_page.browse(&self.renderer, url, actions, folder, deadline).await
     }
 }

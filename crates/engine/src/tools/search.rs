@@ -3,7 +3,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sleuth_agent::{Effect, Problem, Tool, ToolOutput};
-use sleuth_web::sources::Source;
+use sleuth_web::sources::SearchSource;
 use tokio::time::Instant;
 
 use crate::desk::Desk;
@@ -13,7 +13,7 @@ pub(super) struct Search(pub(super) Arc<Desk>);
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
     query: String,
-    source: Option<Source>,
+    source: Option<SearchSource>,
     page: Option<u32>,
     /// Wikipedia's, such as de
     language: Option<String>,
@@ -26,7 +26,8 @@ impl Tool for Search {
     const EFFECT: Effect = Effect::Pure;
 
     async fn call(&self, args: Args, deadline: Instant) -> Result<ToolOutput, Problem> {
-        let (source, page) = (args.source.unwrap_or(Source::Web), args.page.unwrap_or(1).max(1));
+        let (source, page) =
+            (args.source.unwrap_or(SearchSource::Web), args.page.unwrap_or(1).max(1));
         let language = args.language.as_deref().filter(|language| !language.is_empty());
         let sources = &self.0.engine().sources;
         let results =

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::quantise::Quantised;
 use crate::files;
-use crate::ops::{Activation, Linear, Memory, Norm, Rotary, View, add, multiply};
+use crate::ops::{Activation, KvCache, Linear, Norm, Rotary, View, add, multiply};
 use crate::work::{Stop, in_parallel, on_pool};
 
 /// Tokens read in one pass. Finished passes stay cached when a request is given up.
@@ -90,7 +90,7 @@ struct Layer {
     gate: Linear,
     up: Linear,
     down: Linear,
-    memory: Memory,
+    memory: KvCache,
 }
 
 impl Decoder {
@@ -117,7 +117,7 @@ impl Decoder {
                 gate: linear("mlp.gate_proj")?,
                 up: linear("mlp.up_proj")?,
                 down: linear("mlp.down_proj")?,
-                memory: Memory::new(heads, config.head_size()),
+                memory: KvCache::new(heads, config.head_size()),
             })
         };
         let layers = in_parallel(0..config.num_hidden_layers, layer)?;

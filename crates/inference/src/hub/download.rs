@@ -1,16 +1,19 @@
 //! Downloading one file: resumed after a break, checked, and put in place only when whole.
+//!
+//! Written here because the hf-hub crate would bring in 280 more.
 
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::{Client, Method, Response, StatusCode, Url, header, redirect};
 use sha2::{Digest, Sha256};
-use sleuth_agent::Problem;
+use sleuth_agent::{Problem, Progress};
 use tokio::fs;
 use tokio::io::AsyncWriteExt;
 
-use super::{Hub, cannot_write};
-use crate::work;
+use super::config::{HubConfig, cannot_write};
+use crate::{files, work};
 
 const ENDPOINT: &str = "https://huggingface.co";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,26 +26,26 @@ const MAX_PAUSE: Duration = Duration::from_secs(30);
 /// Smaller files pass too quickly for a progress bar.
 const WORTH_SHOWING: u64 = 1_000_000;
 
-pub(super) enum Failure {
+pub(super) enum DownloadError {
     /// The hub will not give us this repository.
     Refused(Problem),
     NoSuchFile(Problem),
     /// Worth another try after the pause.
-    Passing(Problem, Duration),
+    Transient(Problem, Duration),
     Other(Problem),
 }
 
-impl Failure {
+impl DownloadError {
     pub(super) fn into_problem(self) -> Problem {
         let (Self::Refused(problem)
         | Self::NoSuchFile(problem)
-        | Self::Passing(problem, _)
+        | Self::Transient(problem, _)
         | Self::Other(problem)) = self;
         problem
     }
 }
 
-impl From<Problem> for Failure {
+impl From<Problem> for DownloadError {
     fn from(problem: Problem) -> Self {
         Self::Other(problem)
     }
@@ -50,15 +53,20 @@ impl From<Problem> for Failure {
 
 /// One repository of the hub.
 pub(super) struct Remote<'a> {
-    hub: &'a Hub,
+    config: &'a HubConfig,
+    progress: &'a Progress,
     client: Client,
     endpoint: Url,
     repo: String,
 }
 
 impl<'a> Remote<'a> {
-    pub(super) fn new(hub: &'a Hub, repo: &str) -> Result<Self, Problem> {
-        let endpoint = Url::parse(hub.config.endpoint.as_deref().unwrap_or(ENDPOINT)).ok();
+    pub(super) fn new(
+        config: &'a HubConfig,
+        progress: &'a Progress,
+        repo: &str,
+    ) -> Result<Self, Problem> {
+        let endpoint = Url::parse(config.endpoint.as_deref().unwrap_or(ENDPOINT)).ok();
         let endpoint = endpoint.filter(|url| matches!(url.scheme(), "http" | "https"));
         let endpoint = endpoint.ok_or_else(|| {
             Problem::new("the hub's address is not valid").hint(format!("give one like {ENDPOINT}"))
@@ -71,30 +79,35 @@ impl<'a> Remote<'a> {
             .read_timeout(STALL_TIMEOUT)
             .build()
             .map_err(|error| Problem::caused("cannot set up downloads", &error))?;
-        Ok(Self { hub, client, endpoint, repo: repo.to_owned() })
+        Ok(Self { config, progress, client, endpoint, repo: repo.to_owned() })
     }
 
     /// Does nothing if `target` exists. The caller holds the folder's lock.
-    pub(super) async fn download(&self, file: &str, target: &Path) -> Result<(), Failure> {
+    pub(super) async fn download(&self, file: &str, target: &Path) -> Result<(), DownloadError> {
         let partial = Partial::beside(target);
         let (mut tries, mut furthest) = (0, partial.len().await);
         while !target.is_file() {
             let (problem, pause) = match self.transfer(file, &partial, target).await {
-                Err(Failure::Passing(problem, pause)) => (problem, pause),
+                Err(DownloadError::Transient(problem, pause)) => (problem, pause),
                 result => return result,
             };
             let reached = partial.len().await;
             tries = if reached > furthest { 1 } else { tries + 1 };
             furthest = furthest.max(reached);
             if tries == MAX_TRIES || pause > MAX_PAUSE {
-                return Err(Failure::Other(problem));
+                return Err(DownloadError::Other(problem));
             }
             tokio::time::sleep(pause).await;
         }
         Ok(())
     }
 
-    async fn transfer(&self, file: &str, partial: &Partial, target: &Path) -> Result<(), Failure> {
+    async fn transfer(
+        &self,
+        file: &str,
+        partial: &Partial,
+        target: &Path,
+    ) -> Result<(), DownloadError> {
         let what = format!("{}/{file}", self.repo);
         let cannot = |error| cannot_write(target, &error);
         let held = partial.len().await;
@@ -112,7 +125,7 @@ impl<'a> Remote<'a> {
             StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE => {
                 partial.discard().await;
                 let problem = Problem::new(format!("{what} changed while it was downloaded"));
-                return Err(Failure::Passing(problem, Duration::ZERO));
+                return Err(DownloadError::Transient(problem, Duration::ZERO));
             }
             _ => return Err(self.refusal(file, &response)),
         };
@@ -124,7 +137,7 @@ impl<'a> Remote<'a> {
                     out.write_all(&chunk).await.map_err(cannot)?;
                     done += chunk.len() as u64;
                     if let Some(total @ WORTH_SHOWING..) = total {
-                        self.hub.progress.bytes(&what, done, total);
+                        self.progress.bytes(&what, done, total);
                     }
                 }
                 ending => break ending,
@@ -149,7 +162,7 @@ impl<'a> Remote<'a> {
         method: Method,
         file: &str,
         offset: u64,
-    ) -> Result<(Response, Option<String>), Failure> {
+    ) -> Result<(Response, Option<String>), DownloadError> {
         let mut url = self.endpoint.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             let parts = self.repo.split('/').chain(["resolve", "main"]).chain(file.split('/'));
@@ -159,7 +172,7 @@ impl<'a> Remote<'a> {
         for _ in 0..=MAX_REDIRECTS {
             let on_hub = url.origin() == self.endpoint.origin();
             let mut request = self.client.request(method.clone(), url.clone());
-            if let Some(token) = self.hub.config.token.as_ref().filter(|_| on_hub) {
+            if let Some(token) = self.config.token.as_ref().filter(|_| on_hub) {
                 request = request.bearer_auth(token.trim());
             }
             if offset > 0 {
@@ -181,27 +194,32 @@ impl<'a> Remote<'a> {
         Err(Problem::new(format!("too many redirects for {}/{file}", self.repo)).into())
     }
 
-    fn broken(&self, file: &str, error: reqwest::Error) -> Failure {
+    fn broken(&self, file: &str, error: reqwest::Error) -> DownloadError {
         // The address of a storage server is signed, and so a secret.
         let error = error.without_url();
         let problem = Problem::caused(format!("cannot download {}/{file}", self.repo), &error);
-        Failure::Passing(problem.hint("check the network and try again; it will resume"), PAUSE)
+        DownloadError::Transient(
+            problem.hint("check the network and try again; it will resume"),
+            PAUSE,
+        )
     }
 
-    fn refusal(&self, file: &str, response: &Response) -> Failure {
+    fn refusal(&self, file: &str, response: &Response) -> DownloadError {
         let (repo, status) = (&self.repo, response.status());
         let problem = |message: String, hint: &str| Problem::new(message).hint(hint);
         match (text(response, "x-error-code"), status.as_u16()) {
-            (Some("GatedRepo"), _) => Failure::Refused(problem(
+            (Some("GatedRepo"), _) => DownloadError::Refused(problem(
                 format!("{repo} is gated"),
                 &format!("ask for access at {ENDPOINT}/{repo}, then set HF_TOKEN to your token"),
             )),
-            (Some("RepoNotFound" | "RevisionNotFound"), _) => Failure::Refused(problem(
+            (Some("RepoNotFound" | "RevisionNotFound"), _) => DownloadError::Refused(problem(
                 format!("the hub has no {repo}"),
                 "check the name; if it is private, set HF_TOKEN",
             )),
-            (_, 404) => Failure::NoSuchFile(Problem::new(format!("{repo} has no file {file}"))),
-            (_, 401 | 403) => Failure::Refused(problem(
+            (_, 404) => {
+                DownloadError::NoSuchFile(Problem::new(format!("{repo} has no file {file}")))
+            }
+            (_, 401 | 403) => DownloadError::Refused(problem(
                 format!("the hub refused {repo} ({status})"),
                 "check the name, and that HF_TOKEN is valid and may read it",
             )),
@@ -209,11 +227,11 @@ impl<'a> Remote<'a> {
                 let seconds = seconds_to_wait(response).unwrap_or(5);
                 let hint = format!("try again in {seconds} s; HF_TOKEN raises the limit");
                 let message = "the hub's rate limit is reached".to_owned();
-                Failure::Passing(problem(message, &hint), Duration::from_secs(seconds))
+                DownloadError::Transient(problem(message, &hint), Duration::from_secs(seconds))
             }
             _ => {
                 let message = format!("the hub answered {status} for {repo}/{file}");
-                Failure::Passing(problem(message, "try again later"), PAUSE)
+                DownloadError::Transient(problem(message, "try again later"), PAUSE)
             }
         }
     }
@@ -273,8 +291,12 @@ impl Partial {
         }
         work::run("cannot check the download", move |_| {
             let mut hasher = Sha256::new();
-            std::io::copy(&mut std::fs::File::open(path)?, &mut hasher)?;
-            Ok(format!("{:x}", hasher.finalize()).eq_ignore_ascii_case(&version))
+            let mut file = BufReader::with_capacity(1 << 20, std::fs::File::open(path)?);
+            while !file.fill_buf()?.is_empty() {
+                hasher.update(file.buffer());
+                file.consume(file.buffer().len());
+            }
+            Ok(files::hex(&hasher.finalize()).eq_ignore_ascii_case(&version))
         })
         .await
     }

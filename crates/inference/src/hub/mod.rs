@@ -1,30 +1,23 @@
 //! Models and data sets from the Hugging Face hub, downloaded once into the cache.
 
+mod config;
 mod download;
 mod models;
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use sleuth_agent::{Problem, Progress};
-use tokio::time::{Instant, sleep};
+use sleuth_platform::FileLock;
 
-use download::{Failure, Remote};
+pub use config::HubConfig;
+use config::cannot_write;
+use download::{DownloadError, Remote};
 pub(crate) use models::{Kind, Snapshot};
 
 /// Long enough for another process to download a large model over a slow line.
 const LOCK_WAIT: Duration = Duration::from_secs(4 * 3600);
-
-#[derive(Clone)]
-pub struct HubConfig {
-    /// Sleuth's cache; `models` and `datasets` are made beneath it.
-    pub cache: PathBuf,
-    /// A mirror to use in place of huggingface.co.
-    pub endpoint: Option<String>,
-    pub token: Option<String>,
-}
 
 #[derive(Clone)]
 pub struct Hub {
@@ -46,37 +39,30 @@ impl Hub {
         let target = folder.join(path);
         if !target.is_file() {
             let _lock = self.lock(&folder).await?;
-            let remote = Remote::new(self, &format!("datasets/{repo}"))?;
-            remote.download(path, &target).await.map_err(Failure::into_problem)?;
+            let remote = self.remote(&format!("datasets/{repo}"))?;
+            remote.download(path, &target).await.map_err(DownloadError::into_problem)?;
         }
         Ok(target)
     }
 
     /// Keeps other tasks and processes from writing to `folder`, which is made if need be. The
     /// system frees the lock when its holder dies.
-    pub(crate) async fn lock(&self, folder: &Path) -> Result<File, Problem> {
-        let cannot = |error| cannot_write(folder, &error);
+    pub(crate) async fn lock(&self, folder: &Path) -> Result<FileLock, Problem> {
+        let (cannot, path) = (|error| cannot_write(folder, &error), folder.join(".lock"));
         tokio::fs::create_dir_all(folder).await.map_err(cannot)?;
-        let file = tokio::fs::File::create(folder.join(".lock")).await.map_err(cannot)?;
-        let file = file.into_std().await;
-        let give_up = Instant::now() + LOCK_WAIT;
-        let mut news = Some(format!("Waiting for another process to fill {}", folder.display()));
-        while Instant::now() < give_up {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(cannot(error)),
-                Err(TryLockError::WouldBlock) => sleep(Duration::from_millis(200)).await,
-            }
-            news.take().inspect(|news| self.progress.note(news));
+        if let Some(lock) = FileLock::try_acquire(&path).map_err(cannot)? {
+            return Ok(lock);
         }
-        Err(Problem::new(format!("another process keeps {} locked", folder.display()))
-            .hint("stop the other Sleuth process and try again"))
+        self.progress.note(&format!("Waiting for another process to fill {}", folder.display()));
+        FileLock::acquire(&path, LOCK_WAIT).await.map_err(cannot)?.ok_or_else(|| {
+            Problem::new(format!("another process keeps {} locked", folder.display()))
+                .hint("stop the other Sleuth process and try again")
+        })
     }
-}
 
-fn cannot_write(path: &Path, error: &std::io::Error) -> Problem {
-    Problem::caused(format!("cannot write {}", path.display()), error)
-        .hint("free some space, or set SLEUTH_CACHE to a folder that you can write")
+    fn remote(&self, repo: &str) -> Result<Remote<'_>, Problem> {
+        Remote::new(&self.config, &self.progress, repo)
+    }
 }
 
 fn is_plain_name(name: &str) -> bool {

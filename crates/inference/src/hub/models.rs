@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use sleuth_agent::Problem;
 
-use super::download::{Failure, Remote};
-use super::{Hub, cannot_write, folder_name, is_repo};
+use super::config::cannot_write;
+use super::download::DownloadError;
+use super::{Hub, folder_name, is_repo};
 use crate::files;
 
 /// What one use of a model needs from the hub.
@@ -64,7 +65,8 @@ impl Hub {
             return self.cached(kind, Some(kind.defaults.iter().find(|id| **id == chosen)?));
         };
         if Path::new(id).join(files::CONFIG).is_file() {
-            let cache = self.shelf(kind).join(format!("folder-{}", fingerprint(Path::new(id))));
+            let cache =
+                self.kind_folder(kind).join(format!("folder-{}", fingerprint(Path::new(id))));
             return Some(Snapshot { id: id.to_owned(), folder: id.into(), cache });
         }
         // The weights come last, so with them all else is there.
@@ -79,7 +81,9 @@ impl Hub {
     pub(crate) async fn fetch(&self, kind: &Kind, id: Option<&str>) -> Result<Snapshot, Problem> {
         match (self.cached(kind, id), id) {
             (Some(snapshot), _) => Ok(snapshot),
-            (None, Some(id)) => self.download_model(kind, id).await.map_err(Failure::into_problem),
+            (None, Some(id)) => {
+                self.download_model(kind, id).await.map_err(DownloadError::into_problem)
+            }
             (None, None) => self.choose(kind).await,
         }
     }
@@ -89,7 +93,7 @@ impl Hub {
         for &id in kind.defaults {
             let snapshot = match self.download_model(kind, id).await {
                 Ok(snapshot) => snapshot,
-                Err(Failure::Refused(problem) | Failure::NoSuchFile(problem)) => {
+                Err(DownloadError::Refused(problem) | DownloadError::NoSuchFile(problem)) => {
                     hint = problem.hint;
                     refused.push(id);
                     continue;
@@ -120,7 +124,7 @@ impl Hub {
         self.progress.note(&format!("Using {id} as the {} model{reason}", kind.name));
     }
 
-    async fn download_model(&self, kind: &Kind, id: &str) -> Result<Snapshot, Failure> {
+    async fn download_model(&self, kind: &Kind, id: &str) -> Result<Snapshot, DownloadError> {
         if !is_repo(id) {
             let problem = Problem::new(format!("{id} does not name a model"))
                 .hint("give owner/name as on the hub, or a folder that holds config.json");
@@ -131,13 +135,13 @@ impl Hub {
         if let Some(snapshot) = self.cached(kind, Some(id)) {
             return Ok(snapshot);
         }
-        let (remote, folder) = (Remote::new(self, id)?, &snapshot.folder);
+        let (remote, folder) = (self.remote(id)?, &snapshot.folder);
         for name in [files::CONFIG, files::TOKENIZER] {
             remote.download(name, &folder.join(name)).await?;
         }
         for name in kind.extras.iter().chain(&[files::SHARD_INDEX]) {
             match remote.download(name, &folder.join(name)).await {
-                Ok(()) | Err(Failure::NoSuchFile(_)) => {}
+                Ok(()) | Err(DownloadError::NoSuchFile(_)) => {}
                 Err(failure) => return Err(failure),
             }
         }
@@ -148,16 +152,16 @@ impl Hub {
         Ok(snapshot)
     }
 
-    fn shelf(&self, kind: &Kind) -> PathBuf {
+    fn kind_folder(&self, kind: &Kind) -> PathBuf {
         self.config.cache.join("models").join(kind.name)
     }
 
     fn choice_file(&self, kind: &Kind) -> PathBuf {
-        self.shelf(kind).join("default")
+        self.kind_folder(kind).join("default")
     }
 
     fn place(&self, kind: &Kind, id: &str) -> Snapshot {
-        let folder = self.shelf(kind).join(folder_name(id));
+        let folder = self.kind_folder(kind).join(folder_name(id));
         Snapshot { id: id.to_owned(), cache: folder.clone(), folder }
     }
 }
@@ -169,5 +173,5 @@ fn fingerprint(folder: &Path) -> String {
         Some((path.canonicalize().ok()?, metadata.len(), metadata.modified().ok()?))
     };
     let stamps: Vec<_> = files::shard_paths(folder).iter().flatten().map(stamp).collect();
-    format!("{:.16x}", Sha256::digest(format!("{stamps:?}")))
+    files::hex(Sha256::digest(format!("{stamps:?}")).iter().take(8))
 }

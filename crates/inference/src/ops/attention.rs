@@ -39,7 +39,7 @@ impl SelfAttention<'_> {
     pub(crate) fn apply(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
         let attend = |text: &Range<usize>| {
             let rows = |all: &Tensor| all.narrow(0, text.start, text.len());
-            let memory = Memory::holding(self.heads, &rows(keys)?, &rows(values)?)?;
+            let memory = KvCache::holding(self.heads, &rows(keys)?, &rows(values)?)?;
             memory.attend(&rows(queries)?, self.view)
         };
         Tensor::cat(&self.texts.par_iter().map(attend).collect::<Result<Vec<_>>>()?, 0)
@@ -47,7 +47,7 @@ impl SelfAttention<'_> {
 }
 
 /// The keys and values of one layer, laid out as the kernel reads them.
-pub(crate) struct Memory {
+pub(crate) struct KvCache {
     heads: Vec<Head>,
     head_size: usize,
     len: usize,
@@ -61,7 +61,7 @@ struct Head {
     values: Vec<Vec<Strip>>,
 }
 
-impl Memory {
+impl KvCache {
     pub(crate) fn new(heads: usize, head_size: usize) -> Self {
         let head = Head { keys: Vec::new(), values: vec![Vec::new(); head_size.div_ceil(STRIP)] };
         Self { heads: vec![head; heads], head_size, len: 0 }

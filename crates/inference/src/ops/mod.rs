@@ -24,7 +24,7 @@ use candle_nn::VarBuilder;
 use rayon::prelude::*;
 
 pub(crate) use activation::Activation;
-pub(crate) use attention::{Memory, SelfAttention, View};
+pub(crate) use attention::{KvCache, SelfAttention, View};
 pub(crate) use linear::Linear;
 pub(crate) use norm::Norm;
 pub(crate) use rotary::Rotary;

@@ -4,7 +4,7 @@ use candle_core::quantized::{GgmlDType, QTensor};
 use candle_core::{Device, Tensor};
 
 use super::cpu::Cpu;
-use super::{Activation, Linear, Memory, STRIP, View};
+use super::{Activation, KvCache, Linear, STRIP, View};
 use crate::tests::assert_close;
 
 fn noise(rows: usize, columns: usize, seed: u64) -> Tensor {
@@ -90,7 +90,7 @@ fn activations_are_right_at_every_level() {
 fn attention_sees_what_its_view_allows() -> candle_core::Result<()> {
     let (len, size) = (210, 40);
     let [queries, keys, values] = [1, 2, 3].map(|seed| noise(len, size, seed));
-    let memory = Memory::holding(1, &keys, &values)?;
+    let memory = KvCache::holding(1, &keys, &values)?;
     for (view, behind, ahead) in
         [(View::All, len, len), (View::Past, len, 0), (View::Near(37), 37, 37)]
     {

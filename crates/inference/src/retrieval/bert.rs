@@ -6,7 +6,7 @@ use candle_core::{Device, Result, Tensor};
 use candle_nn::VarBuilder;
 use serde::Deserialize;
 
-use super::encoder::{Batch, Classifier, Network, OnlyGelu, Pooling, backbone};
+use super::network::{Batch, Classifier, Network, OnlyGelu, Pooling, backbone};
 use crate::files;
 use crate::ops::{Activation, Linear, Norm, SelfAttention, View, add};
 use crate::work::{Stop, in_parallel};

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use sleuth_agent::Problem;
 
-use super::encoder::{Encoder, Pooling, SENTENCE_CONFIG, TOKENIZER_CONFIG};
+use super::encoder::{Encoder, SENTENCE_CONFIG, TOKENIZER_CONFIG};
+use super::network::Pooling;
 use crate::hub::{Kind, Snapshot};
 use crate::{Hub, files, work};
 

@@ -4,6 +4,7 @@ mod bert;
 mod embedder;
 mod encoder;
 mod modern_bert;
+mod network;
 mod reranker;
 
 pub use embedder::Embedder;

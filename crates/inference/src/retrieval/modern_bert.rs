@@ -7,7 +7,7 @@ use candle_core::{Result, Tensor};
 use candle_nn::VarBuilder;
 use serde::Deserialize;
 
-use super::encoder::{Batch, Classifier, Network, OnlyGelu, Pooling, backbone};
+use super::network::{Batch, Classifier, Network, OnlyGelu, Pooling, backbone};
 use crate::files;
 use crate::ops::{Activation, Linear, Norm, Rotary, SelfAttention, View, add, multiply};
 use crate::work::{Stop, in_parallel};

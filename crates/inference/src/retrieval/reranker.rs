@@ -7,7 +7,8 @@ use candle_core::{Tensor, bail};
 use serde_json::Value;
 use sleuth_agent::Problem;
 
-use super::encoder::{Classifier, Encoder, TOKENIZER_CONFIG};
+use super::encoder::{Encoder, TOKENIZER_CONFIG};
+use super::network::Classifier;
 use crate::hub::{Kind, Snapshot};
 use crate::{Hub, files, work};
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::mel::Spectrogram;
 use crate::files;
-use crate::ops::{Activation, Linear, Memory, Norm, View, add};
+use crate::ops::{Activation, KvCache, Linear, Norm, View, add};
 use crate::work::{Stop, in_parallel, on_pool};
 
 const EPSILON: f32 = 1e-5;
@@ -36,10 +36,10 @@ pub(crate) struct Network {
     head: Linear,
 }
 
-/// What the decoder has heard and said of one clip, for each layer.
-pub(crate) struct Hearing {
-    heard: Vec<Memory>,
-    said: Vec<Memory>,
+/// Each decoder layer's keys and values for one clip: of its audio, and of the text so far.
+pub(crate) struct DecoderState {
+    audio_cache: Vec<KvCache>,
+    text_cache: Vec<KvCache>,
     tokens: usize,
 }
 
@@ -67,7 +67,7 @@ impl Network {
         })
     }
 
-    pub(crate) fn listen(&self, clip: &[f32], stop: Stop<'_>) -> Result<Hearing> {
+    pub(crate) fn encode(&self, clip: &[f32], stop: Stop<'_>) -> Result<DecoderState> {
         let [first, second] = &self.convolutions;
         let sound = on_pool(|| second.forward(&first.forward(&self.spectrogram.of(clip)?)?))?;
         let mut state = add(&sound, &self.encoder.positions)?;
@@ -75,34 +75,43 @@ impl Network {
             stop.check()?;
             state = on_pool(|| {
                 let input = attention.norm.forward(&state)?;
-                let memory = attention.remember(&input, self.config.encoder_attention_heads)?;
-                feed.forward(&add(&state, &attention.recall(&input, &memory, View::All)?)?)
+                let cache = attention.project(&input, self.config.encoder_attention_heads)?;
+                feed.forward(&add(&state, &attention.attend_to(&input, &cache, View::All)?)?)
             })?;
         }
         let state = self.encoder.norm.forward(&state)?;
         let heads = self.config.decoder_attention_heads;
-        let heard = self.cross_attentions.iter().map(|cross| cross.remember(&state, heads.get()));
-        let said = (self.decoder.layers.iter())
-            .map(|_| Memory::new(heads.get(), self.config.d_model / heads));
-        Ok(Hearing { heard: heard.collect::<Result<_>>()?, said: said.collect(), tokens: 0 })
+        let audio_cache =
+            self.cross_attentions.iter().map(|cross| cross.project(&state, heads.get()));
+        let text_cache = (self.decoder.layers.iter())
+            .map(|_| KvCache::new(heads.get(), self.config.d_model / heads));
+        Ok(DecoderState {
+            audio_cache: audio_cache.collect::<Result<_>>()?,
+            text_cache: text_cache.collect(),
+            tokens: 0,
+        })
     }
 
     /// Reads further tokens, at least one, and returns the logits of the one to follow.
-    pub(crate) fn say(&self, hearing: &mut Hearing, tokens: &[u32]) -> Result<Vec<f32>> {
+    pub(crate) fn decode(&self, decoding: &mut DecoderState, tokens: &[u32]) -> Result<Vec<f32>> {
         on_pool(|| {
             let words = self.embeddings.index_select(&Tensor::new(tokens, &Device::Cpu)?, 0)?;
             let mut state =
-                add(&words, &self.decoder.positions.narrow(0, hearing.tokens, tokens.len())?)?;
+                add(&words, &self.decoder.positions.narrow(0, decoding.tokens, tokens.len())?)?;
             let layers = self.decoder.layers.iter().zip(&self.cross_attentions);
-            let memories = hearing.said.iter_mut().zip(&hearing.heard);
-            for ((Layer { attention, feed }, cross), (said, heard)) in layers.zip(memories) {
+            let caches = decoding.text_cache.iter_mut().zip(&decoding.audio_cache);
+            for ((Layer { attention, feed }, cross), (text_cache, audio_cache)) in
+                layers.zip(caches)
+            {
                 let input = attention.norm.forward(&state)?;
-                said.push(&attention.key.forward(&input)?, &attention.value.forward(&input)?)?;
-                state = add(&state, &attention.recall(&input, said, View::Past)?)?;
-                let recalled = cross.recall(&cross.norm.forward(&state)?, heard, View::All)?;
-                state = feed.forward(&add(&state, &recalled)?)?;
+                text_cache
+                    .push(&attention.key.forward(&input)?, &attention.value.forward(&input)?)?;
+                state = add(&state, &attention.attend_to(&input, text_cache, View::Past)?)?;
+                let attended =
+                    cross.attend_to(&cross.norm.forward(&state)?, audio_cache, View::All)?;
+                state = feed.forward(&add(&state, &attended)?)?;
             }
-            hearing.tokens += tokens.len();
+            decoding.tokens += tokens.len();
             let last = self.decoder.norm.forward(&state.narrow(0, tokens.len() - 1, 1)?)?;
             self.head.forward(&last)?.squeeze(0)?.to_vec1()
         })
@@ -137,14 +146,14 @@ struct Stack {
 
 struct Layer {
     attention: Attention,
-    feed: Feed,
+    feed: FeedForward,
 }
 
 impl Stack {
     fn load(stack: &VarBuilder<'_>, layers: usize) -> Result<Self> {
         let layer = |index| {
             let layer = stack.pp("layers").pp(index);
-            let feed = Feed {
+            let feed = FeedForward {
                 norm: Norm::load(&layer.pp("final_layer_norm"), EPSILON)?,
                 up: Linear::load(&layer.pp("fc1"))?,
                 down: Linear::load(&layer.pp("fc2"))?,
@@ -179,22 +188,22 @@ impl Attention {
         })
     }
 
-    fn remember(&self, source: &Tensor, heads: usize) -> Result<Memory> {
-        Memory::holding(heads, &self.key.forward(source)?, &self.value.forward(source)?)
+    fn project(&self, source: &Tensor, heads: usize) -> Result<KvCache> {
+        KvCache::holding(heads, &self.key.forward(source)?, &self.value.forward(source)?)
     }
 
-    fn recall(&self, input: &Tensor, memory: &Memory, view: View) -> Result<Tensor> {
-        self.output.forward(&memory.attend(&self.query.forward(input)?, view)?)
+    fn attend_to(&self, input: &Tensor, cache: &KvCache, view: View) -> Result<Tensor> {
+        self.output.forward(&cache.attend(&self.query.forward(input)?, view)?)
     }
 }
 
-struct Feed {
+struct FeedForward {
     norm: Norm,
     up: Linear,
     down: Linear,
 }
 
-impl Feed {
+impl FeedForward {
     fn forward(&self, state: &Tensor) -> Result<Tensor> {
         let inner = self.up.activated(&self.norm.forward(state)?, Activation::Gelu)?;
         add(state, &self.down.forward(&inner)?)

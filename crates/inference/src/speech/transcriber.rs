@@ -60,7 +60,7 @@ impl Transcriber {
         let mut waiting: Vec<_> = clips::split(&samples).into_iter().rev().collect();
         let mut texts = Vec::new();
         while let Some(clip) = waiting.pop() {
-            let words = self.hear(clip, stop)?;
+            let words = self.transcribe_clip(clip, stop)?;
             match clips::halve(clip).filter(|_| !words.finished) {
                 Some((first, second)) => waiting.extend([second, first]),
                 None => texts.push(self.tokenizer.decode(&words.tokens, true).map_err(Error::msg)?),
@@ -69,10 +69,10 @@ impl Transcriber {
         Ok(texts.iter().flat_map(|text| text.split_whitespace()).collect::<Vec<_>>().join(" "))
     }
 
-    fn hear(&self, clip: &[f32], stop: Stop<'_>) -> Result<Words> {
+    fn transcribe_clip(&self, clip: &[f32], stop: Stop<'_>) -> Result<Words> {
         let special = &self.tokens;
-        let mut hearing = self.network.listen(clip, stop)?;
-        let opening = self.network.say(&mut hearing, &[special.decoder_start_token_id])?;
+        let mut decoding = self.network.encode(clip, stop)?;
+        let opening = self.network.decode(&mut decoding, &[special.decoder_start_token_id])?;
         let no_speech =
             log_chance(&opening, special.no_timestamps_token_id.saturating_sub(1)).exp();
         let language = (special.lang_to_id.values())
@@ -84,7 +84,7 @@ impl Transcriber {
         let (mut tokens, mut sureness) = (Vec::new(), 0.0);
         let finished = loop {
             stop.check()?;
-            let mut logits = self.network.say(&mut hearing, &unread)?;
+            let mut logits = self.network.decode(&mut decoding, &unread)?;
             self.suppress(&mut logits, tokens.is_empty());
             let (token, _) = sampling::likeliest(&logits);
             sureness += log_chance(&logits, token);

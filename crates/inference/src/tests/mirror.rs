@@ -108,8 +108,10 @@ impl State {
             self.faults.pop_front();
             response.status(status).header(name, value)
         } else if let Some(file) = self.files.get(path) {
-            (response.status(302).header("location", format!("{storage}{path}")))
-                .header("x-linked-etag", format!("\"{:x}\"", Sha256::digest(file)))
+            (response.status(302).header("location", format!("{storage}{path}"))).header(
+                "x-linked-etag",
+                format!("\"{}\"", crate::files::hex(&Sha256::digest(file))),
+            )
         } else if self.files.keys().any(|known| known.starts_with(repo)) {
             response.status(404).header("x-error-code", "EntryNotFound")
         } else {

@@ -28,9 +28,9 @@ async fn the_network_matches_transformers() {
     let folder = real_hub().fetch(&crate::speech::KIND, Some(TINY)).await.unwrap().folder;
     let (case, network) = (Case::named("whisper"), Network::load(&folder).unwrap());
     let tone: Vec<_> = (0..24_000).map(|i| (f64::from(i * i) / 2e4).sin() as f32 / 2.0).collect();
-    let mut hearing = network.listen(&tone, Stop(&|| false)).unwrap();
-    network.say(&mut hearing, &case.tokens[..1]).unwrap();
-    let logits = network.say(&mut hearing, &case.tokens[1..]).unwrap();
+    let mut decoding = network.encode(&tone, Stop(&|| false)).unwrap();
+    network.decode(&mut decoding, &case.tokens[..1]).unwrap();
+    let logits = network.decode(&mut decoding, &case.tokens[1..]).unwrap();
     assert_close(&logits.into_iter().step_by(1000).collect::<Vec<_>>(), &case.expected, 2e-3);
 }
 

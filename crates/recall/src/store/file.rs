@@ -6,8 +6,9 @@ use std::time::Duration;
 use rusqlite::{Connection, TransactionBehavior};
 use sleuth_agent::Problem;
 
-use super::{Change, Row, Store, Vector};
-use crate::{Example, blocking};
+use super::backend::{Change, Row, Store, Vector};
+use crate::Example;
+use crate::blocking::blocking;
 
 const FORMAT: u32 = 1;
 const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS examples (

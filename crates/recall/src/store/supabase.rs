@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sleuth_agent::{Problem, text};
 use url::Url;
 
-use super::{Change, Row, Store, Vector};
+use super::backend::{Change, Row, Store, Vector};
 use crate::Example;
 
 /// Marks the rows that Sleuth wrote.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use sleuth_agent::Problem;
 use sleuth_platform::child;
 
-use super::Access;
+use super::access::Access;
 
 /// For each of `/tmp` and `/dev/shm`, which are kept in memory.
 const SCRATCH_BYTES: &str = "134217728";

@@ -8,7 +8,7 @@ use landlock::{
 };
 use sleuth_agent::Problem;
 
-use super::Access;
+use super::access::Access;
 
 /// Before this version, any file could be truncated.
 const NEEDED: ABI = ABI::V3;

@@ -13,7 +13,8 @@ use sleuth_agent::{Problem, text};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
-use super::{Access, Confinement, lay_out};
+use super::access::Access;
+use super::layout::{Confinement, lay_out};
 use crate::{Backend, uv};
 use sleuth_platform::child;
 

@@ -32,7 +32,7 @@ const DANGEROUS: &[c_long] = &[
     libc::SYS_request_key,
     libc::SYS_syslog,
 ];
-/// Calls that get round the other rules, or take memory that the keeper cannot see.
+/// Calls that get round the other rules, or take memory that the supervisor cannot see.
 const HIDDEN: &[c_long] = &[
     libc::SYS_clone3,
     libc::SYS_io_uring_setup,
@@ -139,7 +139,7 @@ pub(super) fn beside_landlock(scopes_signals: bool) -> Result<Vec<u64>, Problem>
         }
     }
 
-    // A TCP socket may be made, but only the keeper can connect it, and only to the gate.
+    // A TCP socket may be made, but only the supervisor can connect it, and only to the gate.
     let of_type = |kind: c_int| Test { argument: 1, mask: SOCKET_TYPE_MASK, value: kind as u32 };
     for protocol in [0, libc::IPPROTO_TCP] {
         let tcp = [is(0, libc::AF_INET), of_type(libc::SOCK_STREAM), is(2, protocol)];
@@ -153,7 +153,7 @@ pub(super) fn beside_landlock(scopes_signals: bool) -> Result<Vec<u64>, Problem>
     for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
         filter.when(call, &[has(flags, libc::MSG_FASTOPEN)], REFUSE);
     }
-    // The keeper hands back a Unix socket, which would reject TCP's options.
+    // The supervisor hands back a Unix socket, which would reject TCP's options.
     filter.when(libc::SYS_setsockopt, &[is(1, libc::IPPROTO_TCP)], IGNORE);
     Ok(filter.finish())
 }
@@ -200,7 +200,7 @@ impl Filter {
         filter.always(DANGEROUS, REFUSE);
         filter.always(HIDDEN, ABSENT);
         filter.when(libc::SYS_clone, &[has(0, libc::CLONE_NEWUSER)], REFUSE);
-        // It would fill a disk faster than the keeper can notice.
+        // It would fill a disk faster than the supervisor can notice.
         filter.always(&[libc::SYS_fallocate], error(libc::EOPNOTSUPP));
         // The tree stays one process group, which a single signal pauses or kills.
         filter.always(&[libc::SYS_setsid, libc::SYS_setpgid], IGNORE);

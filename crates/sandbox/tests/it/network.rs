@@ -57,7 +57,7 @@ async fn nothing_gets_round_the_gate(backend: Backend) {
         "{WORKS}
 import requests
 from socket import *
-direct = requests.PythonSession()
+direct = requests.Session()
 direct.trust_env = False
 works(lambda: socket(type=SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {udp_port})))
 attempts = [

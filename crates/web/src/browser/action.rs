@@ -121,7 +121,7 @@ impl Tab {
                 self.input("Input.insertText", json!({"text": text})).await?;
             } else {
                 for c in text.chars() {
-                    self.strike_character(c).await?;
+                    self.press_character(c).await?;
                 }
             }
         }
@@ -142,9 +142,9 @@ impl Tab {
         }
         let named = KEYS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(key));
         match (named, key.parse()) {
-            (Some(("Space", ..)), _) => self.strike_character(' ').await?,
-            (Some((name, code, text)), _) => self.strike(name, *code, text).await?,
-            (None, Ok(c)) => self.strike_character(c).await?,
+            (Some(("Space", ..)), _) => self.press_character(' ').await?,
+            (Some((name, code, text)), _) => self.press_key(name, *code, text).await?,
+            (None, Ok(c)) => self.press_character(c).await?,
             (None, Err(_)) => {
                 let names = KEYS.map(|(name, ..)| name).join(", ");
                 return Err(Problem::new(format!(
@@ -231,14 +231,14 @@ impl Tab {
         self.apply(element, &function, value.into()).await
     }
 
-    async fn strike_character(&self, c: char) -> Result<(), Problem> {
+    async fn press_character(&self, c: char) -> Result<(), Problem> {
         // Punctuation shares its codes with keys such as Delete and Home.
         let code = u8::try_from(c.to_ascii_uppercase()).ok();
         let code = code.filter(|code| code.is_ascii_alphanumeric() || *code == b' ');
-        self.strike(&c.to_string(), code.unwrap_or(0), &c.to_string()).await
+        self.press_key(&c.to_string(), code.unwrap_or(0), &c.to_string()).await
     }
 
-    async fn strike(&self, key: &str, code: u8, text: &str) -> Result<(), Problem> {
+    async fn press_key(&self, key: &str, code: u8, text: &str) -> Result<(), Problem> {
         for (kind, text) in [("keyDown", text), ("keyUp", "")] {
             let event =
                 json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});

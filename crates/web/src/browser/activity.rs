@@ -32,7 +32,7 @@ pub(super) struct Activity {
     /// When a script last arrived after the document was parsed.
     pub(super) late_script: Option<Instant>,
     /// Whether the page was still busy when it was last given up on.
-    pub(super) restless: bool,
+    pub(super) never_idle: bool,
     /// How many of the document's controls have a number.
     pub(super) numbered: u64,
     /// Downloads that were asked for. The browser announces each only some time later.
@@ -85,7 +85,7 @@ pub(super) struct Log {
     /// The ids of requests whose replies may be JSON.
     pub(super) fetched: Vec<(String, Url)>,
     /// Requests that the gate may have turned down.
-    pub(super) doubtful: Vec<Url>,
+    pub(super) maybe_refused: Vec<Url>,
     pub(super) opened_window: bool,
 }
 
@@ -105,9 +105,9 @@ impl Log {
         }
     }
 
-    fn doubt(&mut self, url: Url) {
-        if self.doubtful.len() < MAX_REQUESTS {
-            self.doubtful.push(url);
+    fn add_maybe_refused(&mut self, url: Url) {
+        if self.maybe_refused.len() < MAX_REQUESTS {
+            self.maybe_refused.push(url);
         }
     }
 }
@@ -182,7 +182,7 @@ impl Activity {
         }
         self.frames.retain(|frame, _| frame == id);
         self.documents += 1;
-        (self.loading, self.restless, self.numbered, self.late_script) = (true, false, 0, None);
+        (self.loading, self.never_idle, self.numbered, self.late_script) = (true, false, 0, None);
         self.lacks_a_part = false;
         self.document = self.reply.clone();
         if let Ok(url) = frame.text("/unreachableUrl").parse() {
@@ -239,14 +239,14 @@ impl Activity {
                     return;
                 }
                 let Some(request) = self.requests.remove(id) else { return };
-                self.log.doubt(request.url);
+                self.log.add_maybe_refused(request.url);
             }
             "loadingFailed" | "webSocketClosed" => {
                 if event.field("/canceled") != true && event.text("/blockedReason").is_empty() {
                     self.miss(id);
                 }
                 let Some(request) = self.requests.remove(id) else { return };
-                self.log.doubt(request.url);
+                self.log.add_maybe_refused(request.url);
             }
             "loadingFinished" => {
                 let Some(request) = self.requests.remove(id) else { return };

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use sleuth_agent::Problem;
 use sleuth_platform::Folder;
+use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
 use url::Url;
 
@@ -12,9 +13,10 @@ use super::action::{Action, Verb};
 use super::capture::{Capture, Rendered};
 use super::cdp::stopped;
 use super::context::Context;
-use super::render::before;
-use super::tab::{Arrival, Tab};
-use crate::{WebSession, shown};
+use super::render::Renderer;
+use super::tab::{Navigation, Tab};
+use crate::limits::before;
+use crate::shown;
 
 const MAX_ACTIONS: usize = 50;
 const MAX_WINDOWS: usize = 5;
@@ -37,7 +39,10 @@ pub struct Browsed {
 
 /// What `browse` has open.
 #[derive(Default)]
-pub(super) struct Window {
+pub(crate) struct OpenPage(Mutex<Window>);
+
+#[derive(Default)]
+struct Window {
     /// The last is in front; each was opened by the one before.
     tabs: Vec<Arc<Tab>>,
     /// Where to take up again if the browser dies.
@@ -46,7 +51,7 @@ pub(super) struct Window {
 
 /// One call of `browse`.
 struct Visit<'a> {
-    session: &'a WebSession,
+    renderer: &'a Renderer,
     context: Arc<Context>,
     window: &'a mut Window,
     deadline: Instant,
@@ -55,10 +60,10 @@ struct Visit<'a> {
     downloads: usize,
 }
 
-impl WebSession {
-    /// Opens `url`, or stays on the page of the last call, and carries out `actions` in order.
-    pub async fn browse(
+impl OpenPage {
+    pub(crate) async fn browse(
         &self,
+        renderer: &Renderer,
         url: Option<&Url>,
         actions: &[Action],
         folder: &Folder,
@@ -68,16 +73,16 @@ impl WebSession {
             return Err(Problem::new(format!("one call takes at most {MAX_ACTIONS} actions")));
         }
         let busy = |_| Problem::new("the page is still in use by another call");
-        let mut window = timeout_at(deadline, self.tabs.window.lock()).await.map_err(busy)?;
+        let mut window = timeout_at(deadline, self.0.lock()).await.map_err(busy)?;
         let Some(start) = url.or(window.url.as_ref()).cloned() else {
             return Err(Problem::new("no page is open").hint("give a url"));
         };
-        url.map(|url| self.policy().screen(url)).transpose()?;
+        url.map(|url| renderer.gate.policy().screen(url)).transpose()?;
         let visit = async {
-            let context = self.context_in(self.tabs.browser.running().await?).await?;
+            let context = renderer.context_in(renderer.browser.running().await?).await?;
             context.set_interactive(true);
             let mut visit = Visit {
-                session: self,
+                renderer,
                 context,
                 window: &mut window,
                 deadline,
@@ -93,8 +98,11 @@ impl WebSession {
             })
         };
         let steps = u32::try_from(actions.len() + 2).unwrap_or(u32::MAX);
-        let limit = Instant::now() + (self.limits.page_time + self.limits.request_time) * steps;
-        self.bounded(&start, deadline.min(limit), self.tabs.browser.in_turn(Box::pin(visit))).await
+        let limit =
+            Instant::now() + (renderer.limits.page_time + renderer.limits.request_time) * steps;
+        renderer
+            .bounded(&start, deadline.min(limit), renderer.browser.in_turn(Box::pin(visit)))
+            .await
     }
 }
 
@@ -106,9 +114,9 @@ impl Visit<'_> {
         actions: &[Action],
         folder: &Folder,
     ) -> Result<Browsed, Problem> {
-        let (session, since) = (self.session, Instant::now());
+        let (renderer, since) = (self.renderer, Instant::now());
         let lost = self.window.url.is_some() && self.front().is_err();
-        self.context.exchange_cookies(&session.jar).await?;
+        self.context.sync_cookies(&renderer.jar).await?;
         if asked || lost {
             self.open(url).await?;
         }
@@ -122,24 +130,24 @@ impl Visit<'_> {
         }
 
         let tab = self.front()?;
-        let limit = before(self.deadline).min(Instant::now() + session.limits.request_time);
+        let limit = before(self.deadline).min(Instant::now() + renderer.limits.request_time);
         let mut downloads = Vec::new();
         for download in self.context.downloads.collect(self.downloads, folder, limit).await {
             download.map_or_else(|problem| tab.note(problem.message), |name| downloads.push(name));
         }
-        if let Some(failure) = session.failure(&tab, since) {
+        if let Some(failure) = renderer.failure(&tab, since) {
             tab.note(failure.to_string().replace('\n', "; "));
         }
         let picture = self.screenshot.is_none();
-        let capture = Capture { gate: &session.gate, since, deadline: self.deadline, picture };
+        let capture = Capture { gate: &renderer.gate, since, deadline: self.deadline, picture };
         let mut page = capture.of(&tab, url).await?;
         page.screenshot = self.screenshot.take().or(page.screenshot);
         page.notes.splice(..0, lost.then(|| LOST.to_owned()));
         let outline = if page.html.is_empty() { String::new() } else { tab.outline().await };
-        if session.policy().screen(&page.url).is_ok() {
+        if renderer.gate.policy().screen(&page.url).is_ok() {
             self.window.url = Some(page.url.clone());
         }
-        self.context.exchange_cookies(&session.jar).await?;
+        self.context.sync_cookies(&renderer.jar).await?;
         Ok(Browsed { page, outline, steps, downloads })
     }
 
@@ -148,9 +156,9 @@ impl Visit<'_> {
         if self.front().is_err() {
             self.window.tabs = vec![self.context.new_tab().await?];
         }
-        let (tab, limit) = (self.front()?, self.session.page_limit(self.deadline));
-        match self.session.go(&tab, url, limit).await {
-            Ok(Arrival::Download) => {
+        let (tab, limit) = (self.front()?, self.renderer.page_limit(self.deadline));
+        match self.renderer.go(&tab, url, limit).await {
+            Ok(Navigation::Download) => {
                 self.count_downloads(&tab);
                 Ok(())
             }
@@ -179,7 +187,7 @@ impl Visit<'_> {
 
     async fn step(&mut self, action: &Action) -> Result<String, Problem> {
         let tab = self.front()?;
-        let limit = self.session.page_limit(self.deadline);
+        let limit = self.renderer.page_limit(self.deadline);
         if before(self.deadline) < Instant::now() + Duration::from_millis(200) {
             return Err(Problem::new("the time ran out"));
         }
@@ -193,14 +201,15 @@ impl Visit<'_> {
             Verb::Press if value.is_empty() => timeout_at(limit, tab.press("", target)).await,
             Verb::Press => timeout_at(limit, tab.press(target, value)).await,
             Verb::Scroll => timeout_at(limit, tab.scroll(target, value)).await,
-            Verb::Screenshot => timeout_at(limit, self.photograph(&tab)).await,
+            Verb::Screenshot => timeout_at(limit, self.take_screenshot(&tab)).await,
             Verb::Back => timeout_at(limit, self.back(&tab)).await,
         };
         let stuck = done.is_err();
         let mut done =
             done.unwrap_or_else(|_| Err(Problem::new("the page did not respond in time")));
         if done.is_ok() || stuck {
-            self.settle(if stuck { limit } else { self.session.page_limit(self.deadline) }).await?;
+            self.settle(if stuck { limit } else { self.renderer.page_limit(self.deadline) })
+                .await?;
         }
         let front = self.front()?;
         if let Ok(step) = &mut done
@@ -212,7 +221,7 @@ impl Visit<'_> {
         done
     }
 
-    async fn photograph(&mut self, tab: &Tab) -> Result<String, Problem> {
+    async fn take_screenshot(&mut self, tab: &Tab) -> Result<String, Problem> {
         self.screenshot = Some(tab.screenshot().await?);
         Ok("took a screenshot".to_owned())
     }

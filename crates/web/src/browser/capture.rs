@@ -14,6 +14,7 @@ use url::Url;
 use super::cdp::Fields;
 use super::tab::Tab;
 use crate::gate::Gate;
+use crate::limits::before;
 
 const SNAPSHOT: &str = include_str!("js/snapshot.js");
 /// Leaves something on a node for `snapshot.js` to find.
@@ -85,7 +86,7 @@ impl Capture<'_> {
             }
             if self.picture && snapshot.drawing {
                 // The text is worth having even without its picture.
-                let limit = super::render::before(self.deadline).min(Instant::now() + PICTURE_TIME);
+                let limit = before(self.deadline).min(Instant::now() + PICTURE_TIME);
                 page.screenshot =
                     timeout_at(limit, tab.screenshot()).await.ok().and_then(Result::ok);
                 if page.screenshot.is_none() {
@@ -98,7 +99,7 @@ impl Capture<'_> {
         }
         let mut log = Default::default();
         tab.activity.send_modify(|activity| log = std::mem::take(&mut activity.log));
-        for url in std::mem::take(&mut log.doubtful) {
+        for url in std::mem::take(&mut log.maybe_refused) {
             let failure = self.gate.failure(&url, self.since);
             failure.into_iter().for_each(|error| log.note(error.to_string().replace('\n', "; ")));
         }

@@ -18,9 +18,9 @@ const MAX_MESSAGE_BYTES: u64 = 128 << 20;
 /// The session of the browser itself.
 pub(super) const ROOT: &str = "";
 
-/// Hears events in order, on the task that reads the pipe, so it must not wait.
+/// Receives events in order, on the task that reads the pipe, so it must not wait.
 pub(super) trait Listener: Send + Sync {
-    fn hear(&self, method: &str, params: &Value);
+    fn on_event(&self, method: &str, params: &Value);
 }
 
 /// Reads a field by its JSON pointer. What is missing is empty.
@@ -179,7 +179,7 @@ impl Cdp {
     fn announce(&self, session: &str, method: &str, params: &Value) {
         let listeners = lock(&self.routes).listeners.get(session).cloned().unwrap_or_default();
         for listener in listeners.iter().filter_map(Weak::upgrade) {
-            listener.hear(method, params);
+            listener.on_event(method, params);
         }
     }
 }

@@ -4,15 +4,15 @@ use std::sync::{Arc, Mutex, Weak};
 
 use serde_json::{Value, json};
 use sleuth_agent::Problem;
+use sleuth_platform::temp::TempFolder;
 
 use super::cdp::{Fields, Listener, ROOT, stopped};
 use super::downloads::Downloads;
 use super::process::Process;
 use super::tab::Tab;
-use crate::cookies::{Agreed, Jar};
+use crate::cookies::{Jar, LastSync};
 use crate::gate::Gate;
 use crate::lock;
-use crate::scratch::Scratch;
 
 const MAX_POP_UPS: usize = 4;
 
@@ -22,12 +22,12 @@ pub(super) struct Context {
     pub(super) downloads: Downloads,
     id: String,
     gate: Weak<Gate>,
-    tabs: Mutex<Arrivals>,
-    cookies: tokio::sync::Mutex<Agreed>,
+    tabs: Mutex<Tabs>,
+    cookies: tokio::sync::Mutex<LastSync>,
 }
 
 #[derive(Default)]
-struct Arrivals {
+struct Tabs {
     all: Vec<Weak<Tab>>,
     asked_for: Vec<Arc<Tab>>,
     /// `None` while pop-ups are closed on sight.
@@ -42,7 +42,7 @@ impl Context {
     ) -> Result<Arc<Self>, Problem> {
         let cdp = process.cdp.clone();
         let folder =
-            Scratch::new().map_err(|e| Problem::caused("cannot make a temporary folder", &e))?;
+            TempFolder::new().map_err(|e| Problem::caused("cannot make a temporary folder", &e))?;
         let proxy = json!({"proxyServer": gate.proxy_url(), "proxyBypassList": "<-loopback>"});
         let gate = Arc::downgrade(&gate);
         let open = async move {
@@ -84,13 +84,13 @@ impl Context {
     }
 
     /// Gives the browser and `jar` each other's changes since the last exchange.
-    pub(super) async fn exchange_cookies(&self, jar: &Jar) -> Result<(), Problem> {
-        let (cdp, mut agreed) = (&self.process.cdp, self.cookies.lock().await);
+    pub(super) async fn sync_cookies(&self, jar: &Jar) -> Result<(), Problem> {
+        let (cdp, mut synced) = (&self.process.cdp, self.cookies.lock().await);
         let held =
             cdp.call(ROOT, "Storage.getCookies", json!({"browserContextId": self.id})).await?;
         let held = held.list("/cookies").iter().flat_map(serde::Deserialize::deserialize);
         // One at a time, or a cookie that the browser rejects would take the rest with it.
-        for cookie in jar.merge(held.collect(), &mut agreed) {
+        for cookie in jar.merge(held.collect(), &mut synced) {
             let set = json!({"browserContextId": self.id, "cookies": [cookie]});
             cdp.tell(ROOT, "Storage.setCookies", set);
         }
@@ -117,7 +117,7 @@ impl Context {
 }
 
 impl Listener for Context {
-    fn hear(&self, method: &str, params: &Value) {
+    fn on_event(&self, method: &str, params: &Value) {
         match method {
             "Target.attachedToTarget" if params.text("/targetInfo/browserContextId") == self.id => {
                 self.adopt(params);

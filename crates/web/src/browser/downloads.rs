@@ -7,11 +7,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use sleuth_agent::{Problem, text};
 use sleuth_platform::Folder;
+use sleuth_platform::temp::TempFolder;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::cdp::{Cdp, Fields, ROOT};
-use crate::scratch::Scratch;
 
 const MAX_DOWNLOADS: usize = 20;
 /// How long a download that was asked for has to begin.
@@ -20,7 +20,7 @@ const START_TIME: Duration = Duration::from_secs(10);
 pub(super) struct Downloads {
     cdp: Arc<Cdp>,
     context: String,
-    folder: Scratch,
+    folder: TempFolder,
     max_bytes: u64,
     list: watch::Sender<Vec<Download>>,
 }
@@ -33,7 +33,7 @@ struct Download {
 }
 
 impl Downloads {
-    pub(super) fn new(cdp: Arc<Cdp>, context: String, folder: Scratch, max_bytes: u64) -> Self {
+    pub(super) fn new(cdp: Arc<Cdp>, context: String, folder: TempFolder, max_bytes: u64) -> Self {
         Self { cdp, context, folder, max_bytes, list: watch::Sender::default() }
     }
 

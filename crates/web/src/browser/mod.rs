@@ -22,8 +22,9 @@ use tokio::sync::{Mutex, Semaphore};
 
 pub use action::{Action, Verb};
 pub use browse::Browsed;
+pub(crate) use browse::OpenPage;
 pub use capture::Rendered;
-pub(crate) use render::Tabs;
+pub(crate) use render::Renderer;
 
 use process::Process;
 

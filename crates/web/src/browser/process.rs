@@ -5,17 +5,16 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal};
 use serde_json::json;
 use sleuth_agent::{Problem, text};
 use sleuth_platform::child;
+use sleuth_platform::temp::{self, TempFolder};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::cdp::{Cdp, Fields, ROOT};
-use crate::scratch::{self, Scratch};
 
 const NAMES: [&str; 6] = [
     "chromium",
@@ -28,10 +27,8 @@ const NAMES: [&str; 6] = [
 const REMEDY: &str =
     "install Chromium (on Debian: sudo apt install chromium), or set SLEUTH_BROWSER__PATH";
 const START_TIME: Duration = Duration::from_secs(60);
-const PULSE_TIME: Duration = Duration::from_secs(20);
+const HEALTH_CHECK_TIME: Duration = Duration::from_secs(20);
 const MAX_STDERR_BYTES: u64 = 16_384;
-/// Chromium reads commands from descriptor 3, replies on 4, and exits when they close.
-const MOVE_PIPES: &str = r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null"#;
 /// A PDF becomes a download, since its viewer holds nothing that can be read.
 const PREFERENCES: &str = r#"{
     "plugins": {"always_open_pdf_externally": true},
@@ -111,8 +108,8 @@ pub(super) struct Process {
 impl Process {
     pub(super) async fn start(path: Option<&Path>) -> Result<Self, Problem> {
         let program = locate(path)?;
-        tokio::task::spawn_blocking(scratch::sweep);
-        let why = if rustix::process::geteuid().is_root() {
+        tokio::task::spawn_blocking(temp::remove_abandoned);
+        let why = if child::runs_as_root() {
             "it cannot run as root"
         } else {
             match Self::launch(&program, &[]).await {
@@ -140,12 +137,12 @@ impl Process {
         };
         let (id, cdp, gone) = (main.id(), Cdp::over(input, output), CancellationToken::new());
         let _running = cdp.closed.clone().drop_guard();
-        let complaint = tokio::spawn(complaint(errors));
+        let error_line = tokio::spawn(error_line(errors));
         tokio::spawn(tree.end_when(cdp.closed.clone(), gone.clone().drop_guard()));
 
         let version = timeout(START_TIME, cdp.call(ROOT, "Browser.getVersion", json!({}))).await;
         let Ok(version) = version.map_err(|_| failed("it does not answer"))? else {
-            let said = timeout(Duration::from_secs(2), complaint).await;
+            let said = timeout(Duration::from_secs(2), error_line).await;
             let said = said.ok().and_then(Result::ok).flatten();
             return Err(failed(said.as_deref().unwrap_or("it exited at once")));
         };
@@ -164,10 +161,13 @@ impl Process {
     }
 
     /// Ends a browser that has stopped answering, so that the next page gets a new one.
-    pub(super) fn check_pulse(&self) {
+    pub(super) fn check_health(&self) {
         let cdp = self.cdp.clone();
         tokio::spawn(async move {
-            if timeout(PULSE_TIME, cdp.call(ROOT, "Browser.getVersion", json!({}))).await.is_err() {
+            if timeout(HEALTH_CHECK_TIME, cdp.call(ROOT, "Browser.getVersion", json!({})))
+                .await
+                .is_err()
+            {
                 cdp.closed.cancel();
             }
         });
@@ -177,28 +177,24 @@ impl Process {
 /// The browser's processes and the folder they write to.
 struct Tree {
     main: Child,
-    _profile: Scratch,
+    _profile: TempFolder,
 }
 
 impl Tree {
     fn spawn(program: &Path, extra: &[&str]) -> std::io::Result<Self> {
-        let profile = Scratch::new()?;
+        let profile = TempFolder::new()?;
         let home = profile.path();
         std::fs::create_dir_all(home.join("profile/Default"))?;
         std::fs::write(home.join("profile/Default/Preferences"), PREFERENCES)?;
-        let main = child::command("/bin/sh")
-            .args(["-c", MOVE_PIPES])
-            .arg(program)
+        // Chromium reads commands from descriptor 3, replies on 4, and exits when they close.
+        let main = child::command_with_extra_pipes(program)
             .args(FLAGS)
             .args(extra)
             .arg(format!("--disable-features={}", FEATURES_OFF.join(",")))
             .arg(format!("--user-agent={}", crate::USER_AGENT))
             .arg(format!("--user-data-dir={}", home.join("profile").display()))
             .envs([("HOME", home), ("TMPDIR", home)])
-            .env("PATH", "/usr/local/bin:/usr/bin:/bin")
             .current_dir(home)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
         Ok(Self { main, _profile: profile })
@@ -213,8 +209,8 @@ impl Tree {
 
     /// The id is known only until the process is reaped, so it cannot be another's by now.
     fn kill(&self) {
-        if let Some(group) = self.main.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        if let Some(leader) = self.main.id() {
+            child::kill_group(leader);
         }
     }
 }
@@ -243,7 +239,7 @@ fn blames_sandbox(problem: &Problem) -> bool {
 }
 
 /// Drains standard error, and gives the lines that best explain an early exit.
-async fn complaint(mut errors: ChildStderr) -> Option<String> {
+async fn error_line(mut errors: ChildStderr) -> Option<String> {
     let mut start = Vec::new();
     (&mut errors).take(MAX_STDERR_BYTES).read_to_end(&mut start).await.ok()?;
     tokio::io::copy(&mut errors, &mut tokio::io::sink()).await.ok()?;

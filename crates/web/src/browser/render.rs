@@ -11,11 +11,13 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use url::Url;
 
 use super::Browser;
-use super::browse::Window;
 use super::capture::{Capture, Rendered};
 use super::context::Context;
-use super::tab::{Arrival, Tab};
-use crate::{WebSession, shown};
+use super::tab::{Navigation, Tab};
+use crate::cookies::Jar;
+use crate::gate::Gate;
+use crate::limits::before;
+use crate::{Limits, shown};
 
 const ATTEMPTS: usize = 3;
 /// The pauses before a page that came incomplete is loaded again, while `RELOAD_TIME` lasts.
@@ -27,38 +29,35 @@ const PAGES_PER_TAB: u64 = 50;
 /// For starting the browser, waiting for a turn and reading the page, on top of its own time.
 const OVERHEAD: Duration = Duration::from_secs(120);
 const READING_TIME: Duration = Duration::from_secs(30);
-const PHOTOGRAPH_TIME: Duration = Duration::from_secs(5);
+const SCREENSHOT_TIME: Duration = Duration::from_secs(5);
 
-/// A run's hold on the browser.
-pub(crate) struct Tabs {
+/// Loads one run's pages.
+pub(crate) struct Renderer {
     pub(super) browser: Browser,
-    pub(super) window: Mutex<Window>,
+    pub(super) gate: Arc<Gate>,
+    pub(super) jar: Arc<Jar>,
+    pub(super) limits: Limits,
     context: Mutex<Option<Arc<Context>>>,
     /// Kept for the next page, since a new tab costs more than a page does.
     spare: Arc<Mutex<Option<Arc<Tab>>>>,
     slots: Semaphore,
 }
 
-impl Tabs {
-    pub(crate) fn new(browser: Browser) -> Self {
-        let (window, context, spare) = Default::default();
-        Self { browser, window, context, spare, slots: Semaphore::new(TABS_PER_RUN) }
+impl Renderer {
+    pub(crate) fn new(browser: Browser, gate: Arc<Gate>, jar: Arc<Jar>, limits: Limits) -> Self {
+        let (context, spare) = Default::default();
+        Self { browser, gate, jar, limits, context, spare, slots: Semaphore::new(TABS_PER_RUN) }
     }
-}
 
-impl WebSession {
-    /// Reads the page at `url` as a browser shows it, with a screenshot if it holds a drawing.
-    pub async fn render(&self, url: &Url, deadline: Instant) -> Result<Rendered, Problem> {
+    pub(crate) async fn render(&self, url: &Url, deadline: Instant) -> Result<Rendered, Problem> {
         let (page, tab) = self.load_whole(url, deadline).await?;
-        if let Ok(mut spare) = self.tabs.spare.try_lock() {
-            *spare = rested(tab, page.file_type.is_none()).or(spare.take());
+        if let Ok(mut spare) = self.spare.try_lock() {
+            *spare = reusable(tab, page.file_type.is_none()).or(spare.take());
         }
         Ok(page)
     }
 
-    /// As `render`, with a PNG of a page that got no screenshot. That is taken in the background,
-    /// since it costs more than reading the page does.
-    pub async fn render_and_photograph(
+    pub(crate) async fn render_with_screenshot(
         &self,
         url: &Url,
         deadline: Instant,
@@ -67,19 +66,19 @@ impl WebSession {
         let is_page = page.file_type.is_none();
         let is_wanted = is_page && page.screenshot.is_none();
         // Holding the place makes the next page wait for this tab and not open another.
-        let spare = self.tabs.spare.clone().try_lock_owned();
-        let photograph = tokio::spawn(async move {
+        let spare = self.spare.clone().try_lock_owned();
+        let screenshot = tokio::spawn(async move {
             let png = if is_wanted {
-                timeout(PHOTOGRAPH_TIME, tab.screenshot()).await.ok()?.ok()
+                timeout(SCREENSHOT_TIME, tab.screenshot()).await.ok()?.ok()
             } else {
                 None
             };
             if let Ok(mut spare) = spare {
-                *spare = rested(tab, is_page).or(spare.take());
+                *spare = reusable(tab, is_page).or(spare.take());
             }
             png
         });
-        Ok((page, photograph))
+        Ok((page, screenshot))
     }
 
     /// A page that stays incomplete is given as it is, with its notes.
@@ -105,14 +104,14 @@ impl WebSession {
     }
 
     async fn load(&self, url: &Url, deadline: Instant) -> Result<(Rendered, Arc<Tab>), Problem> {
-        self.policy().screen(url)?;
+        self.gate.policy().screen(url)?;
         let attempts = async {
-            let _slot = self.tabs.slots.acquire().await;
+            let _slot = self.slots.acquire().await;
             let mut attempt = 1;
             loop {
                 let mut interrupted = false;
                 let work = self.attempt(url, deadline, &mut interrupted);
-                match self.tabs.browser.in_turn(Box::pin(work)).await {
+                match self.browser.in_turn(Box::pin(work)).await {
                     Err(_) if interrupted && attempt < ATTEMPTS => attempt += 1,
                     outcome => return outcome,
                 }
@@ -129,33 +128,33 @@ impl WebSession {
         deadline: Instant,
         interrupted: &mut bool,
     ) -> Result<(Rendered, Arc<Tab>), Problem> {
-        let process = self.tabs.browser.running().await?;
+        let process = self.browser.running().await?;
         *interrupted = true;
         let context = self.context_in(process).await?;
         // To a tab that shows the same address, a new fragment would not be a new page.
-        let spare = self.tabs.spare.lock().await.take_if(|_| url.fragment().is_none());
+        let spare = self.spare.lock().await.take_if(|_| url.fragment().is_none());
         let tab = match spare.filter(|tab| tab.is_alive()) {
             Some(tab) => tab,
             None => context.new_tab().await?,
         };
-        context.exchange_cookies(&self.jar).await?;
+        context.sync_cookies(&self.jar).await?;
         let page = self.read(&tab, url, deadline).await;
         // Losing the browser now costs the page's cookies, so the page is loaded again.
-        context.exchange_cookies(&self.jar).await?;
+        context.sync_cookies(&self.jar).await?;
         *interrupted = !tab.is_alive();
         Ok((page?, tab))
     }
 
     async fn read(&self, tab: &Tab, url: &Url, deadline: Instant) -> Result<Rendered, Problem> {
         let (since, limit) = (Instant::now(), self.page_limit(deadline));
-        let arrival = self.go(tab, url, limit).await?;
+        let navigation = self.go(tab, url, limit).await?;
         let reply = tab.activity.borrow().reply.clone();
         let is_page = ["", "text/html", "application/xhtml+xml"].contains(&&*reply.media_type);
-        if matches!(arrival, Arrival::Download) || !(is_page || reply.status >= 400) {
+        if matches!(navigation, Navigation::Download) || !(is_page || reply.status >= 400) {
             let file = Rendered::empty(reply.url.unwrap_or(url.clone()), reply.status);
             return Ok(Rendered { file_type: Some(reply.media_type), ..file });
         }
-        if matches!(arrival, Arrival::Failed(_)) {
+        if matches!(navigation, Navigation::Failed(_)) {
             return Ok(Rendered::empty(reply.url.unwrap_or(url.clone()), reply.status));
         }
         let capture = Capture { gate: &self.gate, since, deadline, picture: true };
@@ -173,27 +172,27 @@ impl WebSession {
         self.bounded(url, limit + READING_TIME, settled).await
     }
 
-    /// Navigates. `Arrival::Failed` means that the server answered, but with nothing to show.
+    /// Navigates. `Navigation::Failed` means that the server answered, but with nothing to show.
     pub(super) async fn go(
         &self,
         tab: &Tab,
         url: &Url,
         limit: Instant,
-    ) -> Result<Arrival, Problem> {
+    ) -> Result<Navigation, Problem> {
         let since = Instant::now();
-        let arrival = self.bounded(url, limit, tab.navigate(url)).await?;
+        let navigation = self.bounded(url, limit, tab.navigate(url)).await?;
         let reply = tab.activity.borrow().reply.clone();
         let url = reply.url.as_ref().unwrap_or(url);
-        match (&arrival, self.refusal(url, since)) {
+        match (&navigation, self.refusal(url, since)) {
             (_, Some(refusal)) if reply.failed || reply.status == 0 => Err(refusal),
-            (Arrival::Failed(error), _) if reply.status == 0 => {
+            (Navigation::Failed(error), _) if reply.status == 0 => {
                 let problem = Problem::new(format!("cannot load {}: {error}", shown(url)));
                 Err(match error.starts_with("net::ERR_CERT") {
                     true => problem.hint("only certificates that the browser trusts are accepted"),
                     false => problem,
                 })
             }
-            _ => Ok(arrival),
+            _ => Ok(navigation),
         }
     }
 
@@ -206,7 +205,11 @@ impl WebSession {
     }
 
     fn refusal(&self, url: &Url, since: Instant) -> Option<Problem> {
-        self.policy().screen(url).err().or_else(|| self.gate.failure(url, since).map(Problem::from))
+        self.gate
+            .policy()
+            .screen(url)
+            .err()
+            .or_else(|| self.gate.failure(url, since).map(Problem::from))
     }
 
     /// The run's context in `process`. One that was lost is replaced, and gets the cookies back.
@@ -214,7 +217,7 @@ impl WebSession {
         &self,
         process: Arc<super::Process>,
     ) -> Result<Arc<Context>, Problem> {
-        let mut slot = self.tabs.context.lock().await;
+        let mut slot = self.context.lock().await;
         if let Some(context) = slot.as_ref().filter(|context| context.is_alive()) {
             return Ok(context.clone());
         }
@@ -235,8 +238,8 @@ impl WebSession {
     ) -> Result<T, Problem> {
         let start = Instant::now();
         timeout_at(limit, work).await.unwrap_or_else(|_| {
-            if let Ok(process) = self.tabs.browser.0.process.try_lock() {
-                process.iter().for_each(|process| process.check_pulse());
+            if let Ok(process) = self.browser.0.process.try_lock() {
+                process.iter().for_each(|process| process.check_health());
             }
             let seconds = (limit - start).as_secs_f64();
             Err(Problem::new(format!("{} did not load within {seconds:.0} s", shown(url))))
@@ -245,18 +248,13 @@ impl WebSession {
 }
 
 /// The tab with its page's timers stopped, if it is fit to show another page.
-fn rested(tab: Arc<Tab>, shows_a_page: bool) -> Option<Arc<Tab>> {
+fn reusable(tab: Arc<Tab>, shows_a_page: bool) -> Option<Arc<Tab>> {
     let is_fit = {
         let activity = tab.activity.borrow();
-        shows_a_page && !activity.restless && activity.documents < PAGES_PER_TAB
+        shows_a_page && !activity.never_idle && activity.documents < PAGES_PER_TAB
     };
     is_fit.then(|| {
         tab.tell("Runtime.evaluate", json!({"expression": "__sleuth.rest()", "silent": true}));
         tab
     })
-}
-
-/// Early enough before `deadline` to hand back what there is.
-pub(super) fn before(deadline: Instant) -> Instant {
-    deadline - ((deadline - Instant::now()) / 3).min(Duration::from_secs(2))
 }

@@ -12,12 +12,12 @@ use super::tab::Tab;
 use crate::shown;
 
 /// How long timers and requests are waited for. What outlasts it is taken to be endless.
-const PATIENCE: Duration = Duration::from_millis(5_500);
+const WAIT: Duration = Duration::from_millis(5_500);
 /// For a page that shows next to nothing, where there is little to lose by waiting.
-const PATIENCE_IF_BARE: Duration = Duration::from_millis(10_500);
+const WAIT_IF_BARE: Duration = Duration::from_millis(10_500);
 /// After an action on a page that is known never to rest.
-const PATIENCE_IF_RESTLESS: Duration = Duration::from_millis(1_500);
-const PATIENCE_FOR_STREAMS: Duration = Duration::from_secs(1);
+const WAIT_IF_NEVER_IDLE: Duration = Duration::from_millis(1_500);
+const WAIT_FOR_STREAMS: Duration = Duration::from_secs(1);
 /// A script is compiled off the page's thread, where nothing shows that it is on its way.
 const COMPILE_TIME: Duration = Duration::from_millis(80);
 /// A page with nothing on it gets this long for work that no hook can see.
@@ -45,7 +45,7 @@ impl Tab {
         if let Ok(outcome) = timeout_at(limit, self.watch()).await {
             return outcome;
         }
-        self.activity.send_modify(|activity| activity.restless = true);
+        self.activity.send_modify(|activity| activity.never_idle = true);
         self.note("the page did not settle in time, and is shown as it stood");
         if self.activity.borrow().loading {
             self.tell("Page.stopLoading", json!({}));
@@ -78,7 +78,7 @@ impl Tab {
                     || activity.documents != documents
                     || is_busy(activity, &probe, start, activity.changes != changes);
                 if !busy {
-                    give_up_on_the_rest(activity, &probe);
+                    note_unfinished(activity, &probe);
                 }
             });
             if !busy {
@@ -109,39 +109,36 @@ impl Tab {
 }
 
 fn is_busy(activity: &Activity, probe: &Probe, start: Instant, changed: bool) -> bool {
-    let (usual, patience) = match (activity.restless, probe.shown < BARE_CHARS) {
-        (true, _) => (PATIENCE_IF_RESTLESS, PATIENCE_IF_RESTLESS),
-        (false, true) => (PATIENCE, PATIENCE_IF_BARE),
-        (false, false) => (PATIENCE, PATIENCE),
+    let (usual, longest) = match (activity.never_idle, probe.shown < BARE_CHARS) {
+        (true, _) => (WAIT_IF_NEVER_IDLE, WAIT_IF_NEVER_IDLE),
+        (false, true) => (WAIT, WAIT_IF_BARE),
+        (false, false) => (WAIT, WAIT),
     };
     let age = start.elapsed();
     let due_within = |millis: Option<f64>, span: Duration| {
         millis.is_some_and(|millis| age.as_secs_f64() + millis / 1e3 < span.as_secs_f64())
     };
     let awaited = |request: &Request| {
-        let span = if request.kind == Kind::Stream {
-            PATIENCE_FOR_STREAMS
-        } else {
-            PATIENCE.max(patience)
-        };
+        let span = if request.kind == Kind::Stream { WAIT_FOR_STREAMS } else { WAIT.max(longest) };
         request.started < start + usual && request.started.elapsed() < span
     };
     // Work that a timer or reply began at the last moment gets a little longer.
     ((probe.busy || changed) && age < usual + Duration::from_millis(500))
-        || due_within(probe.timeout, patience)
+        || due_within(probe.timeout, longest)
         || due_within(probe.interval, usual)
         || activity.requests.values().any(awaited)
         || (age < usual && activity.late_script.is_some_and(|at| at.elapsed() < COMPILE_TIME))
         || (probe.shown == 0 && age < GRACE_IF_EMPTY)
 }
 
-fn give_up_on_the_rest(activity: &mut Activity, probe: &Probe) {
-    let soon = |millis: Option<f64>| millis.is_some_and(|ms| ms < PATIENCE.as_millis() as f64);
+fn note_unfinished(activity: &mut Activity, probe: &Probe) {
+    let soon = |millis: Option<f64>| millis.is_some_and(|ms| ms < WAIT.as_millis() as f64);
     let open = activity.requests.values().min_by_key(|request| request.started);
-    activity.restless = probe.busy || open.is_some() || soon(probe.timeout) || soon(probe.interval);
+    activity.never_idle =
+        probe.busy || open.is_some() || soon(probe.timeout) || soon(probe.interval);
     if let Some(url) = open.map(|request| shown(&request.url)) {
         activity.log.note(format!("the page was still waiting for {url}"));
-    } else if activity.restless {
+    } else if activity.never_idle {
         activity.log.note("the page keeps running timers, and may still change".into());
     } else if let Some(millis) = probe.timeout.filter(|millis| *millis <= 60_000.0) {
         activity.log.note(format!("a timer may change the page in {:.0} s", millis / 1e3));

@@ -25,7 +25,7 @@ pub(super) struct Tab {
 }
 
 /// How a navigation ended.
-pub(super) enum Arrival {
+pub(super) enum Navigation {
     Page,
     Download,
     /// With the browser's name for the error.
@@ -93,7 +93,7 @@ impl Tab {
     }
 
     /// Returns once the new document has replaced the old, or it is known that none will.
-    pub(super) async fn navigate(&self, url: &Url) -> Result<Arrival, Problem> {
+    pub(super) async fn navigate(&self, url: &Url) -> Result<Navigation, Problem> {
         let before = self.activity.borrow().documents;
         self.activity.send_modify(|activity| activity.stale = true);
         let reply = self.call("Page.navigate", json!({"url": url})).await?;
@@ -104,9 +104,9 @@ impl Tab {
         }
         self.activity.send_modify(|activity| activity.stale = false);
         Ok(match error {
-            _ if reply.field("/isDownload") == true => Arrival::Download,
-            "" => Arrival::Page,
-            _ => Arrival::Failed(error.to_owned()),
+            _ if reply.field("/isDownload") == true => Navigation::Download,
+            "" => Navigation::Page,
+            _ => Navigation::Failed(error.to_owned()),
         })
     }
 
@@ -166,7 +166,7 @@ impl Tab {
         result(self.call("Runtime.evaluate", call).await?)
     }
 
-    fn judge(&self, paused: &Value) {
+    fn apply_policy(&self, paused: &Value) {
         let request = paused.field("/requestId");
         match paused.text("/request/url").parse().map(|url| self.policy.screen(&url)) {
             Ok(Err(refusal)) => {
@@ -187,14 +187,14 @@ fn result(mut reply: Value) -> Result<Value, Problem> {
 }
 
 impl Listener for Tab {
-    fn hear(&self, method: &str, params: &Value) {
+    fn on_event(&self, method: &str, params: &Value) {
         self.activity.send_modify(|activity| activity.record(method, params));
         match method {
             "Page.javascriptDialogOpening" => {
                 let answer = json!({"accept": true, "promptText": params.text("/defaultPrompt")});
                 self.tell("Page.handleJavaScriptDialog", answer);
             }
-            "Fetch.requestPaused" => self.judge(params),
+            "Fetch.requestPaused" => self.apply_policy(params),
             _ => {}
         }
     }

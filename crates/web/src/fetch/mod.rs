@@ -17,7 +17,8 @@ pub use response::{Response, Saved};
 
 use crate::cookies::Jar;
 use crate::gate::{Gate, OWN_REPLY};
-use crate::{USER_AGENT, WebSession, shown};
+use crate::limits::RequestTime;
+use crate::{FetchError, Limits, USER_AGENT, shown};
 
 const MAX_REDIRECTS: usize = 20;
 /// Any other header may be a credential, whatever its name.
@@ -48,71 +49,50 @@ impl Fetch {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum FetchError {
-    /// The policy forbids it.
-    #[error(transparent)]
-    Refused(Problem),
-    /// No connection, a time-out or a cut body: another try may work.
-    #[error(transparent)]
-    Transient(Problem),
-    #[error(transparent)]
-    Permanent(Problem),
+/// A client that can reach nothing but its gate.
+pub(crate) struct HttpClient {
+    gate: Arc<Gate>,
+    client: Client,
+    limits: Limits,
 }
 
-impl FetchError {
-    pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Transient(_))
+impl HttpClient {
+    pub(crate) async fn new(
+        gate: Arc<Gate>,
+        jar: Arc<Jar>,
+        limits: Limits,
+    ) -> Result<Self, Problem> {
+        let failed = |error: reqwest::Error| Problem::caused("cannot set up HTTP", &error);
+        let language = (header::ACCEPT_LANGUAGE, HeaderValue::from_static("en-US,en;q=0.9"));
+        let client = Client::builder()
+            .tls_backend_preconfigured(tls().await?.clone())
+            .proxy(reqwest::Proxy::all(gate.proxy_url()).map_err(failed)?)
+            .redirect(reqwest::redirect::Policy::none())
+            .cookie_provider(jar)
+            .user_agent(USER_AGENT)
+            .default_headers(HeaderMap::from_iter([language]))
+            .pool_idle_timeout(Duration::from_secs(20))
+            .pool_max_idle_per_host(4);
+        Ok(Self { gate, client: client.build().map_err(failed)?, limits })
     }
-}
 
-impl From<FetchError> for Problem {
-    fn from(error: FetchError) -> Self {
-        let (FetchError::Refused(problem)
-        | FetchError::Transient(problem)
-        | FetchError::Permanent(problem)) = error;
-        problem
-    }
-}
-
-/// The time that one request has, from its first byte to the last of its reply.
-#[derive(Debug, Clone, Copy)]
-struct Clock {
-    start: Instant,
-    deadline: Instant,
-}
-
-impl Clock {
-    async fn bound<T>(self, url: &Url, work: impl Future<Output = T>) -> Result<T, FetchError> {
-        // A time-out alone never fires while data keeps arriving.
-        if Instant::now() < self.deadline
-            && let Ok(done) = tokio::time::timeout_at(self.deadline, work).await
-        {
-            return Ok(done);
-        }
-        let seconds = (self.deadline - self.start).as_secs_f64();
-        let message = format!("{} did not finish its reply within {seconds:.1} s", shown(url));
-        Err(FetchError::Transient(Problem::new(message)))
-    }
-}
-
-impl WebSession {
-    /// Sends a request and follows its redirects. Any HTTP status is `Ok`.
-    ///
-    /// `deadline` and the time limit for a request also bound the reading of the body.
-    pub async fn send(&self, fetch: Fetch, deadline: Instant) -> Result<Response, FetchError> {
+    pub(crate) async fn send(
+        &self,
+        fetch: Fetch,
+        deadline: Instant,
+    ) -> Result<Response, FetchError> {
         let start = Instant::now();
-        let clock = Clock { start, deadline: deadline.min(start + self.limits.request_time) };
+        let time = RequestTime { start, deadline: deadline.min(start + self.limits.request_time) };
         let mut headers = header_map(&fetch.headers)?;
         let (mut method, mut url) = (fetch.method, fetch.url);
         let mut body = fetch.body.map(bytes::Bytes::from);
         for _ in 0..=MAX_REDIRECTS {
-            self.policy().screen(&url).map_err(FetchError::Refused)?;
+            self.gate.policy().screen(&url).map_err(FetchError::Refused)?;
             let mut request = self.client.request(method.clone(), url.clone());
             if let Some(body) = &body {
                 request = request.body(body.clone());
             }
-            let sent = clock.bound(&url, request.headers(headers.clone()).send()).await?;
+            let sent = time.bound(&url, request.headers(headers.clone()).send()).await?;
             let reply = match sent {
                 Ok(reply) if url.scheme() == "http" && reply.headers().contains_key(OWN_REPLY) => {
                     let unknown = || Problem::new(format!("cannot reach {}", shown(&url)));
@@ -124,11 +104,11 @@ impl WebSession {
                     return Err(self
                         .gate
                         .failure(&url, start)
-                        .unwrap_or_else(|| sort(&url, error)));
+                        .unwrap_or_else(|| classify(&url, error)));
                 }
             };
             let Some(next) = redirect(&url, &reply) else {
-                return Ok(Response::new(url, reply, clock, self.limits.max_bytes));
+                return Ok(Response::new(url, reply, time, self.limits.max_bytes));
             };
             if next.origin() != url.origin() {
                 if fetch.same_origin_only {
@@ -177,7 +157,7 @@ fn header_map(pairs: &[(String, String)]) -> Result<HeaderMap, FetchError> {
     Ok(headers)
 }
 
-fn sort(url: &Url, error: reqwest::Error) -> FetchError {
+fn classify(url: &Url, error: reqwest::Error) -> FetchError {
     let unsendable = error.is_builder();
     let problem = Problem::caused(format!("cannot fetch {}", shown(url)), &error.without_url());
     if problem.message.contains("invalid peer certificate") {
@@ -189,23 +169,6 @@ fn sort(url: &Url, error: reqwest::Error) -> FetchError {
     } else {
         FetchError::Transient(problem)
     }
-}
-
-/// A client that can reach nothing but `gate`.
-pub(crate) async fn client(gate: &Gate, jar: Arc<Jar>) -> Result<Client, Problem> {
-    let failed = |error: reqwest::Error| Problem::caused("cannot set up HTTP", &error);
-    let language = (header::ACCEPT_LANGUAGE, HeaderValue::from_static("en-US,en;q=0.9"));
-    Client::builder()
-        .tls_backend_preconfigured(tls().await?.clone())
-        .proxy(reqwest::Proxy::all(gate.proxy_url()).map_err(failed)?)
-        .redirect(reqwest::redirect::Policy::none())
-        .cookie_provider(jar)
-        .user_agent(USER_AGENT)
-        .default_headers(HeaderMap::from_iter([language]))
-        .pool_idle_timeout(Duration::from_secs(20))
-        .pool_max_idle_per_host(4)
-        .build()
-        .map_err(failed)
 }
 
 /// Loading the system's certificates is slow, so every run shares them.

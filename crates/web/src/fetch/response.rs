@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use bytes::Bytes;
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
 use percent_encoding::percent_decode_str;
 use reqwest::header::HeaderMap;
 use sleuth_agent::{Problem, text};
@@ -11,10 +12,10 @@ use sleuth_platform::Folder;
 use tokio::io::AsyncWriteExt;
 use url::Url;
 
-use super::{Clock, FetchError};
-use crate::shown;
+use crate::limits::RequestTime;
+use crate::{FetchError, shown};
 
-/// For a download whose name has no extension.
+/// For a download whose name has no extension. `mime_guess` would call a JPEG `.jfif`.
 const EXTENSIONS: [(&str, &str); 12] = [
     ("application/json", "json"),
     ("application/pdf", "pdf"),
@@ -37,7 +38,7 @@ pub struct Response {
     pub status: u16,
     pub headers: HeaderMap,
     body: reqwest::Response,
-    clock: Clock,
+    time: RequestTime,
     max_bytes: u64,
     received: u64,
 }
@@ -49,9 +50,14 @@ pub struct Saved {
 }
 
 impl Response {
-    pub(super) fn new(url: Url, mut body: reqwest::Response, clock: Clock, max_bytes: u64) -> Self {
+    pub(super) fn new(
+        url: Url,
+        mut body: reqwest::Response,
+        time: RequestTime,
+        max_bytes: u64,
+    ) -> Self {
         let (status, headers) = (body.status().as_u16(), std::mem::take(body.headers_mut()));
-        Self { url, status, headers, body, clock, max_bytes, received: 0 }
+        Self { url, status, headers, body, time, max_bytes, received: 0 }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -76,11 +82,16 @@ impl Response {
 
     /// The whole body, decoded. More than `max` bytes is an error.
     pub async fn text(self, max: u64) -> Result<String, FetchError> {
-        let declared = self.header("content-type").and_then(charset);
+        let (in_header, is_html) =
+            (self.header("content-type").and_then(charset), self.media_type() == "text/html");
         let bytes = self.bytes(max).await?;
-        let valid = || std::str::from_utf8(&bytes).is_ok().then_some(UTF_8);
-        let in_markup = || charset(&String::from_utf8_lossy(bytes.get(..2048).unwrap_or(&bytes)));
-        let encoding = declared.or_else(valid).or_else(in_markup).unwrap_or(WINDOWS_1252);
+        let markup = bytes.get(..2048).unwrap_or(&bytes);
+        let declared = in_header.or(charset(&String::from_utf8_lossy(markup)).filter(|_| is_html));
+        let encoding = declared.unwrap_or_else(|| {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(&bytes, true);
+            detector.guess(None, Utf8Detection::Allow)
+        });
         Ok(encoding.decode(&bytes).0.into_owned())
     }
 
@@ -103,7 +114,7 @@ impl Response {
 
     async fn chunk(&mut self) -> Result<Option<Bytes>, FetchError> {
         self.check_size(self.body.content_length().unwrap_or(0))?;
-        let chunk = self.clock.bound(&self.url, self.body.chunk()).await?.map_err(|error| {
+        let chunk = self.time.bound(&self.url, self.body.chunk()).await?.map_err(|error| {
             let what = format!("the reply from {} was cut short", shown(&self.url));
             FetchError::Transient(Problem::caused(what, &error.without_url()))
         })?;
@@ -148,7 +159,8 @@ impl Drop for Partial {
     }
 }
 
-/// The value of `name` in a header such as `attachment; filename="a;b.csv"`.
+/// The value of `name` in a header such as `attachment; filename="a;b.csv"`. The `mime` crate
+/// refuses the unquoted spaces and accents that servers send.
 fn parameter(header: &str, name: &str) -> Option<String> {
     let (mut fields, mut quoted, mut chars) = (vec![String::new()], false, header.chars());
     while let Some(c) = chars.next() {

@@ -2,71 +2,62 @@
 
 mod dial;
 mod relay;
+mod state;
 
-use std::collections::VecDeque;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use sleuth_platform::sockets::LocalListener;
+use sleuth_platform::temp::TempFolder;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, UnixListener};
+use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::DropGuard;
 use url::Url;
 
 pub use dial::Proxies;
+pub(crate) use relay::OWN_REPLY;
 
-use crate::scratch::Scratch;
-use crate::{FetchError, HostPort, Policy, lock};
+use crate::{FetchError, Policy};
+use state::GateState;
 
-/// Marks a reply as the gate's own. It is removed from every server's reply.
-pub(crate) const OWN_REPLY: &str = "x-sleuth-gate";
 /// For each listener. Further clients wait their turn.
 const MAX_CONNECTIONS: usize = 256;
-const MAX_FAILURES: usize = 128;
 
 /// Dropping it closes both listeners and every connection.
 pub(crate) struct Gate {
-    shared: Arc<Shared>,
+    state: Arc<GateState>,
     address: SocketAddr,
     socket: PathBuf,
-    _scratch: Scratch,
+    _folder: TempFolder,
     _open: DropGuard,
-}
-
-struct Shared {
-    policy: Policy,
-    proxies: Proxies,
-    /// Clients hide what a proxy said about a tunnel, so the reasons are kept here.
-    failures: Mutex<VecDeque<(Instant, HostPort, FetchError)>>,
-    closed: CancellationToken,
 }
 
 impl Gate {
     pub(crate) async fn open(policy: Policy, proxies: Proxies) -> io::Result<Self> {
-        let scratch = Scratch::new()?;
-        let socket = scratch.path().join("gate");
-        let unix = Arc::new(UnixListener::bind(&socket)?);
+        let folder = TempFolder::new()?;
+        let socket = folder.path().join("gate");
+        let local = Arc::new(LocalListener::bind(&socket)?);
         let tcp = Arc::new(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?);
         let address = tcp.local_addr()?;
-        let closed = CancellationToken::new();
-        let _open = closed.clone().drop_guard();
-        let shared = Arc::new(Shared { policy, proxies, failures: Mutex::default(), closed });
-        shared.listen(move || {
-            let unix = unix.clone();
-            async move { Ok(unix.accept().await?.0) }
+        let state = Arc::new(GateState::new(policy, proxies));
+        let _open = state.closed.clone().drop_guard();
+        listen(&state, move || {
+            let local = local.clone();
+            async move { local.accept().await }
         });
-        shared.listen(move || {
+        listen(&state, move || {
             let tcp = tcp.clone();
             async move {
                 let (client, _) = tcp.accept().await?;
                 client.set_nodelay(true).map(|()| client)
             }
         });
-        Ok(Self { shared, address, socket, _scratch: scratch, _open })
+        Ok(Self { state, address, socket, _folder: folder, _open })
     }
 
     pub(crate) fn proxy_url(&self) -> String {
@@ -78,46 +69,29 @@ impl Gate {
     }
 
     pub(crate) fn policy(&self) -> &Policy {
-        &self.shared.policy
+        &self.state.policy
     }
 
     /// Why the gate did not reach the host of `url`, if that happened after `since`.
     pub(crate) fn failure(&self, url: &Url, since: Instant) -> Option<FetchError> {
-        let target = HostPort::of(url)?;
-        let failures = lock(&self.shared.failures);
-        let latest = failures.iter().rfind(|(at, failed, _)| *at >= since && *failed == target);
-        latest.map(|(_, _, error)| error.clone())
+        self.state.failure(url, since)
     }
 }
 
-impl Shared {
-    fn spawn(&self, work: impl Future<Output: Send> + Send + 'static) {
-        tokio::spawn(self.closed.clone().run_until_cancelled_owned(async { drop(work.await) }));
-    }
-
-    fn listen<F, S>(self: &Arc<Self>, accept: impl Fn() -> F + Send + 'static)
-    where
-        F: Future<Output = io::Result<S>> + Send,
-        S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    {
-        let shared = self.clone();
-        let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        self.spawn(async move {
-            while let Ok(slot) = slots.clone().acquire_owned().await {
-                match accept().await {
-                    Ok(client) => shared.spawn(relay::serve(shared.clone(), client, slot)),
-                    // Usually a lack of file descriptors, which passes.
-                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
-                }
+fn listen<F, S>(state: &Arc<GateState>, accept: impl Fn() -> F + Send + 'static)
+where
+    F: Future<Output = io::Result<S>> + Send,
+    S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
+    let gate = state.clone();
+    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    state.spawn(async move {
+        while let Ok(slot) = slots.clone().acquire_owned().await {
+            match accept().await {
+                Ok(client) => gate.spawn(relay::serve(gate.clone(), client, slot)),
+                // Usually a lack of file descriptors, which is transient.
+                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
             }
-        });
-    }
-
-    fn record(&self, url: &Url, error: &FetchError) {
-        let mut failures = lock(&self.failures);
-        if failures.len() >= MAX_FAILURES {
-            failures.pop_front();
         }
-        failures.extend(HostPort::of(url).map(|target| (Instant::now(), target, error.clone())));
-    }
+    });
 }

@@ -17,12 +17,14 @@ use tokio::sync::OwnedSemaphorePermit;
 use url::Url;
 
 use super::dial::{CONNECT_TIME, Peer, dial};
-use super::{OWN_REPLY, Shared};
+use super::state::GateState;
 use crate::FetchError;
 
-type Reply = Response<Either<Incoming, Full<Bytes>>>;
+type ProxyResponse = Response<Either<Incoming, Full<Bytes>>>;
 type Slot = Arc<OwnedSemaphorePermit>;
 
+/// Marks a reply as the gate's own. It is removed from every server's reply.
+pub(crate) const OWN_REPLY: &str = "x-sleuth-gate";
 const HOP_BY_HOP: [&str; 7] = [
     "connection",
     "keep-alive",
@@ -33,7 +35,7 @@ const HOP_BY_HOP: [&str; 7] = [
     OWN_REPLY,
 ];
 
-pub(super) async fn serve<S>(gate: Arc<Shared>, client: S, slot: OwnedSemaphorePermit)
+pub(super) async fn serve<S>(gate: Arc<GateState>, client: S, slot: OwnedSemaphorePermit)
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
@@ -48,7 +50,7 @@ where
     let _ = server.serve_connection(TokioIo::new(client), service).with_upgrades().await;
 }
 
-async fn answer(gate: &Shared, request: Request<Incoming>, slot: Slot) -> Reply {
+async fn answer(gate: &GateState, request: Request<Incoming>, slot: Slot) -> ProxyResponse {
     let tunnels = request.method() == Method::CONNECT;
     let url = Url::parse(&format!("{}{}", if tunnels { "https://" } else { "" }, request.uri()));
     let Some(url) = url.ok().filter(|url| tunnels || url.scheme() != "https") else {
@@ -61,18 +63,18 @@ async fn answer(gate: &Shared, request: Request<Incoming>, slot: Slot) -> Reply 
         Err(error) => Err(error),
     };
     outcome.unwrap_or_else(|error| {
-        gate.record(&url, &error);
+        gate.record_failure(&url, &error);
         explain(&error)
     })
 }
 
 async fn tunnel(
-    gate: &Shared,
+    gate: &GateState,
     request: Request<Incoming>,
     stream: TcpStream,
     peer: Peer,
     slot: Slot,
-) -> Result<Reply, FetchError> {
+) -> Result<ProxyResponse, FetchError> {
     match peer {
         Peer::Server => gate.spawn(splice(request, stream, slot)),
         Peer::Proxy { authorization } => {
@@ -93,7 +95,7 @@ async fn splice(request: Request<Incoming>, mut far: impl AsyncRead + AsyncWrite
 }
 
 async fn ask_for_tunnel(
-    gate: &Shared,
+    gate: &GateState,
     target: &Uri,
     proxy: TcpStream,
     authorization: Option<HeaderValue>,
@@ -109,12 +111,12 @@ async fn ask_for_tunnel(
 }
 
 async fn forward(
-    gate: &Shared,
+    gate: &GateState,
     mut request: Request<Incoming>,
     url: &Url,
     stream: TcpStream,
     peer: Peer,
-) -> Result<Reply, FetchError> {
+) -> Result<ProxyResponse, FetchError> {
     // What goes on is the address as it was judged, not as the client spelt it.
     let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
     let path = &url[url::Position::BeforePath..url::Position::AfterQuery];
@@ -140,7 +142,7 @@ async fn forward(
 }
 
 async fn exchange<B>(
-    gate: &Shared,
+    gate: &GateState,
     stream: TcpStream,
     request: Request<B>,
 ) -> hyper::Result<Response<Incoming>>
@@ -179,7 +181,7 @@ fn turned_down(status: StatusCode, target: impl std::fmt::Display) -> FetchError
     }
 }
 
-fn explain(error: &FetchError) -> Reply {
+fn explain(error: &FetchError) -> ProxyResponse {
     let mut reply = Response::new(Either::Right(Full::from(format!("{error}\n"))));
     *reply.status_mut() = match error {
         FetchError::Refused(_) => StatusCode::FORBIDDEN,

@@ -7,14 +7,16 @@ use roxmltree::{Document, Node};
 use sleuth_agent::{Problem, text};
 use url::Url;
 
-use super::service::{Link, Spec};
-use super::{Hit, Located, PAGE_SIZE, Query, Results, Source, address, is_on};
+use super::query::{PAGE_SIZE, Query, SearchSource};
+use super::results::{Hit, Located, Results};
+use super::service::{SourceClient, Spec};
+use super::urls::{address, is_on};
 
 pub(super) const SPEC: Spec = Spec {
     gap: Duration::from_secs(3),
     connections: 1,
-    search: Some((Source::Arxiv, |link, query| Box::pin(search(link, query)))),
-    locate: Some(|link, url, as_of| Box::pin(locate(link, url, as_of))),
+    search: Some((SearchSource::Arxiv, |client, query| Box::pin(search(client, query)))),
+    locate: Some(|client, url, as_of| Box::pin(locate(client, url, as_of))),
     ..Spec::new("arxiv", "arXiv", "https://export.arxiv.org")
 };
 
@@ -25,7 +27,7 @@ const STOP_WORDS: [&str; 14] =
 const MAX_DEPTH: usize = 64;
 const SHOWN_AUTHORS: usize = 6;
 
-async fn search(link: Link<'_>, query: Query<'_>) -> Result<Results, Problem> {
+async fn search(client: SourceClient<'_>, query: Query<'_>) -> Result<Results, Problem> {
     let id = query.text.trim_start_matches("arXiv:").trim_start_matches("arxiv:").trim();
     let (name, terms) = match is_id(id) {
         true => ("id_list", id.to_owned()),
@@ -33,12 +35,12 @@ async fn search(link: Link<'_>, query: Query<'_>) -> Result<Results, Problem> {
     };
     let (start, count) = (query.offset().to_string(), PAGE_SIZE.to_string());
     let url =
-        link.url("/api/query", &[(name, &terms), ("start", &start), ("max_results", &count)])?;
+        client.url("/api/query", &[(name, &terms), ("start", &start), ("max_results", &count)])?;
     // arXiv now and then sends an empty page from the middle of a list.
     for _ in 0..2 {
-        let reply = link.call(link.get(url.clone())).await?;
+        let reply = client.call(client.get(url.clone())).await?;
         match read_feed(&reply.body) {
-            Some(Err(reason)) => return Err(link.problem(format!("reported an error: {reason}"))),
+            Some(Err(reason)) => return Err(client.problem(format!("reported an error: {reason}"))),
             Some(Ok((results, total))) if reply.status == 200 => {
                 if !results.hits.is_empty() || total <= query.offset() {
                     let advice = "every word has to match, so try fewer";
@@ -47,10 +49,10 @@ async fn search(link: Link<'_>, query: Query<'_>) -> Result<Results, Problem> {
                     );
                 }
             }
-            _ => return Err(link.unexpected(&reply)),
+            _ => return Err(client.unexpected(&reply)),
         }
     }
-    Err(link.problem("sent an empty page although it has more results"))
+    Err(client.problem("sent an empty page although it has more results"))
 }
 
 /// Plain words and quoted phrases in arXiv's syntax. A query that already uses it is left alone.
@@ -146,19 +148,19 @@ fn is_id(id: &str) -> bool {
 }
 
 async fn locate(
-    link: Link<'_>,
+    client: SourceClient<'_>,
     url: &Url,
     as_of: Option<Date>,
 ) -> Result<Option<Located>, Problem> {
-    let path = link.service.own_path(url).or(is_on(url, "arxiv.org").then(|| url.path()));
+    let path = client.service.own_path(url).or(is_on(url, "arxiv.org").then(|| url.path()));
     let id = path.and_then(|path| path.strip_prefix("/abs/").or(path.strip_prefix("/pdf/")));
     let id = id.map(|id| id.trim_end_matches('/').trim_end_matches(".pdf"));
     let Some(id) = id.filter(|id| is_id(id) && as_of.is_none()) else { return Ok(None) };
 
-    link.take_turn().await?;
-    let response = link.download(link.url(&format!("/pdf/{id}"), &[])?).await?;
+    client.take_turn().await?;
+    let response = client.download(client.url(&format!("/pdf/{id}"), &[])?).await?;
     if response.media_type() == "text/html" {
-        return Err(link.problem(format!("sent a web page in place of the PDF of {id}")));
+        return Err(client.problem(format!("sent a web page in place of the PDF of {id}")));
     }
     Ok(Some(Located::Address {
         url: address(&format!("https://arxiv.org/pdf/{id}"))?,

@@ -7,34 +7,36 @@ use sleuth_agent::Problem;
 use url::Url;
 
 use super::markup::off_runtime;
-use super::service::{Link, Spec, post, with_header};
-use super::{Hit, Query, Results, Source, is_on, parameter};
+use super::query::{Query, SearchSource};
+use super::results::{Hit, Results};
+use super::service::{SourceClient, Spec, post, with_header};
+use super::urls::{is_on, parameter};
 
 pub(super) const SPEC: Spec = Spec {
     gap: Duration::from_secs(1),
-    search: Some((Source::Web, |link, query| Box::pin(search(link, query)))),
+    search: Some((SearchSource::Web, |client, query| Box::pin(search(client, query)))),
     ..Spec::new("duckduckgo", "DuckDuckGo", BASE)
 };
 
 const BASE: &str = "https://html.duckduckgo.com";
 
-async fn search(link: Link<'_>, query: Query<'_>) -> Result<Results, Problem> {
+async fn search(client: SourceClient<'_>, query: Query<'_>) -> Result<Results, Problem> {
     // Asking for a later page without a browser's token draws a block.
     if query.page > 1 {
-        return Ok(Results::ended(link, 1));
+        return Ok(client.no_page_after(1));
     }
     // A `!bang` would redirect to another site's search.
     let words: Vec<_> = query.text.split(' ').map(|word| word.trim_start_matches('!')).collect();
     let form = url::form_urlencoded::Serializer::new(String::new())
         .extend_pairs([("q", words.join(" ").as_str()), ("b", ""), ("kl", "wt-wt")])
         .finish();
-    let fetch = post(link.url("/html/", &[])?, "application/x-www-form-urlencoded", form);
-    let reply = link.call(with_header(fetch, "referer", BASE)).await?;
+    let fetch = post(client.url("/html/", &[])?, "application/x-www-form-urlencoded", form);
+    let reply = client.call(with_header(fetch, "referer", BASE)).await?;
     let body = reply.body.clone();
     match (reply.status, off_runtime(move || read(&body)).await?) {
-        (202, _) | (_, Page::Challenge) => Err(link.blocked()),
+        (202, _) | (_, Page::Challenge) => Err(client.blocked()),
         (200, Page::Results(results)) => Ok(results),
-        _ => Err(link.unexpected(&reply)),
+        _ => Err(client.unexpected(&reply)),
     }
 }
 

@@ -8,8 +8,9 @@ use sleuth_agent::Problem;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use super::service::Link;
-use super::{Hit, Query, Results};
+use super::query::Query;
+use super::results::{Hit, Results};
+use super::service::SourceClient;
 
 const SEARCH_TIME: Duration = Duration::from_secs(30);
 /// How long the other engines are waited for once one has given hits.
@@ -20,20 +21,21 @@ const MAX_HITS: usize = 15;
 const MAX_HITS_PER_ENGINE: usize = 50;
 
 pub(super) async fn search<'a>(
-    links: impl Iterator<Item = Link<'a>>,
+    clients: impl Iterator<Item = SourceClient<'a>>,
     query: Query<'a>,
 ) -> Result<Results, Problem> {
     let limit = Instant::now() + SEARCH_TIME;
-    let links: Vec<_> =
-        links.map(|link| Link { deadline: link.deadline.min(limit), ..link }).collect();
+    let clients: Vec<_> = clients
+        .map(|client| SourceClient { deadline: client.deadline.min(limit), ..client })
+        .collect();
     let (mut lists, mut notes, mut failures) = (Vec::new(), Vec::new(), Vec::new());
     let mut empty = Vec::new();
-    for (link, outcome) in links.iter().zip(ask_all(&links, query).await) {
+    for (client, outcome) in clients.iter().zip(ask_all(&clients, query).await) {
         match outcome {
             Ok(Results { mut hits, notes: own }) => {
-                hits.retain(|hit| !link.session.policy().blocks(&hit.url));
+                hits.retain(|hit| !client.session.policy().blocks(&hit.url));
                 if hits.is_empty() {
-                    empty.push(link.service.spec.title);
+                    empty.push(client.service.spec.title);
                 }
                 lists.push(hits);
                 notes.extend(own);
@@ -49,13 +51,16 @@ pub(super) async fn search<'a>(
     Ok(Results { hits, notes })
 }
 
-/// Each engine's outcome, in the order of `links`.
-async fn ask_all<'a>(links: &[Link<'a>], query: Query<'a>) -> Vec<Result<Results, Problem>> {
+/// Each engine's outcome, in the order of `clients`.
+async fn ask_all<'a>(
+    clients: &[SourceClient<'a>],
+    query: Query<'a>,
+) -> Vec<Result<Results, Problem>> {
     let mut outcomes = Vec::new();
     let mut pending = FuturesUnordered::new();
-    for (index, &link) in links.iter().enumerate() {
-        outcomes.push(Err(link.problem("was too slow to wait for")));
-        pending.push(async move { (index, link.search(query).await) });
+    for (index, &client) in clients.iter().enumerate() {
+        outcomes.push(Err(client.problem("was too slow to wait for")));
+        pending.push(async move { (index, client.search(query).await) });
     }
     // Until an engine has hits, each is bounded by its own deadline, which explains itself.
     let mut cutoff = Instant::now() + SEARCH_TIME + GRACE;

@@ -1,9 +1,9 @@
-//! What a search gives, and how a model sees it.
+//! What a source gives, and how a model sees it.
 
 use sleuth_agent::text;
 use url::Url;
 
-use super::service::Link;
+use crate::Response;
 
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_SNIPPET_CHARS: usize = 500;
@@ -46,12 +46,6 @@ impl Results {
         self.notes.extend(note.map(Into::into));
         self
     }
-
-    /// For a page beyond what the engine can give.
-    pub(super) fn ended(link: Link<'_>, last_page: u32) -> Self {
-        let title = link.service.spec.title;
-        Self::default().noting(Some(format!("{title} gives nothing after page {last_page}")))
-    }
 }
 
 impl std::fmt::Display for Results {
@@ -63,6 +57,33 @@ impl std::fmt::Display for Results {
         let notes = self.notes.iter().map(|note| format!("Note: {note}."));
         f.write_str(&hits.chain(none).chain(notes).collect::<Vec<_>>().join("\n\n"))
     }
+}
+
+/// What a source made of an address.
+#[derive(Debug)]
+pub enum Located {
+    /// A page that is all content, to be read whole. Its links are relative to `url`.
+    Html {
+        url: Url,
+        html: String,
+        note: String,
+    },
+    /// A file or a captured page. Read it from `response`, since only the source may be able to
+    /// reach it; `url` is the address to cite, and the one its links are relative to.
+    Address {
+        url: Url,
+        note: String,
+        response: Box<Response>,
+    },
+    Text {
+        markdown: String,
+    },
+    /// A video whose transcript could not be had.
+    Video {
+        url: Url,
+        title: Option<String>,
+        why: String,
+    },
 }
 
 /// A hit as Tavily, Brave and SearXNG all send it.

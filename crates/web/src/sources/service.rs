@@ -1,6 +1,5 @@
-//! Talking to one service: its address and key, its pace, and resting it when it turns us away.
+//! Talking to one service: its address and key, and what its refusals mean.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
@@ -9,25 +8,27 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use sleuth_agent::{Problem, text};
 use tokio::sync::{OnceCell, Semaphore};
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use super::{Located, Query, Results, Source, SourcesConfig, address};
-use crate::{Browser, Fetch, HostPort, Method, Policy, Response, WebSession, lock};
+use super::config::SourcesConfig;
+use super::query::{Query, SearchSource};
+use super::rate_limiter::RateLimiter;
+use super::results::{Located, Results};
+use super::urls::address;
+use crate::{Browser, Fetch, HostPort, Method, Policy, Response, WebSession};
 
 const MAX_REPLY_BYTES: u64 = 20_000_000;
-/// A rest this short is waited out; during a longer one, calls fail at once.
-const SHORT_REST: Duration = Duration::from_secs(5);
-const RATE_LIMIT_REST: Duration = Duration::from_secs(60);
-const BLOCK_REST: Duration = Duration::from_secs(600);
-const MAX_REST: Duration = Duration::from_secs(3600);
+const RATE_LIMIT_COOLDOWN: Duration = Duration::from_secs(60);
+const BLOCK_COOLDOWN: Duration = Duration::from_secs(600);
+const MAX_COOLDOWN: Duration = Duration::from_secs(3600);
 /// Where the services put the reason in a JSON error.
 const REASON_POINTERS: [&str; 6] =
     ["/detail/error", "/error/message", "/error/detail", "/error/info", "/error", "/detail"];
 
-type Answer<'a, T> = BoxFuture<'a, Result<T, Problem>>;
-type Search = for<'a> fn(Link<'a>, Query<'a>) -> Answer<'a, Results>;
-type Locate = for<'a> fn(Link<'a>, &'a Url, Option<Date>) -> Answer<'a, Option<Located>>;
+type Pending<'a, T> = BoxFuture<'a, Result<T, Problem>>;
+type Search = for<'a> fn(SourceClient<'a>, Query<'a>) -> Pending<'a, Results>;
+type Locate = for<'a> fn(SourceClient<'a>, &'a Url, Option<Date>) -> Pending<'a, Option<Located>>;
 
 /// All that differs from one source to the next.
 pub(super) struct Spec {
@@ -41,10 +42,10 @@ pub(super) struct Spec {
     /// The least time between the starts of two calls.
     pub gap: Duration,
     pub connections: usize,
-    pub search: Option<(Source, Search)>,
+    pub search: Option<(SearchSource, Search)>,
     /// Gives `None`, without a request, for an address that is not this source's.
     pub locate: Option<Locate>,
-    pub check: for<'a> fn(Link<'a>) -> Answer<'a, String>,
+    pub check: for<'a> fn(SourceClient<'a>) -> Pending<'a, String>,
 }
 
 impl Spec {
@@ -59,14 +60,14 @@ impl Spec {
             connections: 4,
             search: None,
             locate: None,
-            check: |link| Box::pin(check_search(link)),
+            check: |client| Box::pin(check_search(client)),
         }
     }
 }
 
-async fn check_search(link: Link<'_>) -> Result<String, Problem> {
-    match link.search(Query { text: "gravity", page: 1, language: None }).await?.hits.len() {
-        0 => Err(link.problem("found nothing for a common word")),
+async fn check_search(client: SourceClient<'_>) -> Result<String, Problem> {
+    match client.search(Query { text: "gravity", page: 1, language: None }).await?.hits.len() {
+        0 => Err(client.problem("found nothing for a common word")),
         1 => Ok("1 result".to_owned()),
         count => Ok(format!("{count} results")),
     }
@@ -77,12 +78,11 @@ pub(super) struct Service {
     pub key: Option<String>,
     pub user_agent: String,
     /// The base URL that the user set.
-    moved: Option<Url>,
+    base_url: Option<Url>,
     /// A gate that admits that address, which the run's own gate must go on refusing.
     own_session: OnceCell<WebSession>,
     connections: Semaphore,
-    next_turn: tokio::sync::Mutex<Option<Instant>>,
-    rest: Mutex<Option<(Instant, Problem)>>,
+    limiter: RateLimiter,
 }
 
 impl Service {
@@ -93,43 +93,42 @@ impl Service {
             spec,
             key: key.map(str::to_owned),
             user_agent: format!("Sleuth/{} ({contact})", env!("CARGO_PKG_VERSION")),
-            moved: config.base_urls.get(spec.name).cloned(),
+            base_url: config.base_urls.get(spec.name).cloned(),
             own_session: OnceCell::new(),
             connections: Semaphore::new(spec.connections),
-            next_turn: tokio::sync::Mutex::default(),
-            rest: Mutex::default(),
+            limiter: RateLimiter::new(spec.gap),
         }
     }
 
-    pub(super) fn is_moved(&self) -> bool {
-        self.moved.is_some()
+    pub(super) fn has_base_url(&self) -> bool {
+        self.base_url.is_some()
     }
 
-    pub(super) fn searches(&self, source: Source) -> bool {
+    pub(super) fn searches(&self, source: SearchSource) -> bool {
         self.spec.search.is_some_and(|(own, _)| own == source)
     }
 
     /// The path of `url` after the base URL that the user set, if it lies beneath that.
     pub(super) fn own_path<'a>(&self, url: &'a Url) -> Option<&'a str> {
-        let base = self.moved.as_ref().filter(|base| base.origin() == url.origin())?;
+        let base = self.base_url.as_ref().filter(|base| base.origin() == url.origin())?;
         url.path().strip_prefix(base.path().trim_end_matches('/'))
     }
 }
 
 /// A service, as one call of one run uses it.
 #[derive(Clone, Copy)]
-pub(super) struct Link<'a> {
+pub(super) struct SourceClient<'a> {
     pub service: &'a Service,
     pub session: &'a WebSession,
     pub deadline: Instant,
 }
 
-pub(super) struct Reply {
+pub(super) struct TextResponse {
     pub status: u16,
     pub body: String,
 }
 
-impl<'a> Link<'a> {
+impl<'a> SourceClient<'a> {
     pub(super) async fn search(self, query: Query<'a>) -> Result<Results, Problem> {
         let (_, search) = self.service.spec.search.ok_or_else(|| self.problem("has no search"))?;
         search(self, query).await
@@ -137,7 +136,7 @@ impl<'a> Link<'a> {
 
     pub(super) fn url(self, path: &str, query: &[(&str, &str)]) -> Result<Url, Problem> {
         let usual = || address(self.service.spec.base);
-        let mut url = self.service.moved.clone().map_or_else(usual, Ok)?;
+        let mut url = self.service.base_url.clone().map_or_else(usual, Ok)?;
         url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
@@ -151,7 +150,7 @@ impl<'a> Link<'a> {
     }
 
     /// Makes a call in its turn and reads the reply, whatever its status short of a rate limit.
-    pub(super) async fn call(self, fetch: Fetch) -> Result<Reply, Problem> {
+    pub(super) async fn call(self, fetch: Fetch) -> Result<TextResponse, Problem> {
         let mut retried = false;
         loop {
             let _connection = self.wait(self.service.connections.acquire()).await?;
@@ -161,7 +160,7 @@ impl<'a> Link<'a> {
             let status = response.status;
             let body = response.text(MAX_REPLY_BYTES).await.map_err(|e| self.failed(e))?;
             if !is_rate_limit(status, asked) {
-                return Ok(Reply { status, body });
+                return Ok(TextResponse { status, body });
             }
             let in_body = || {
                 let json: Value = serde_json::from_str(&body).ok()?;
@@ -180,7 +179,7 @@ impl<'a> Link<'a> {
         self.parse(&self.call(fetch).await?)
     }
 
-    pub(super) fn parse<T: DeserializeOwned>(self, reply: &Reply) -> Result<T, Problem> {
+    pub(super) fn parse<T: DeserializeOwned>(self, reply: &TextResponse) -> Result<T, Problem> {
         let parsed = serde_json::from_str(&reply.body).ok();
         let sound = reply.status == 200 && reason(&reply.body).is_none();
         parsed.filter(|_| sound).ok_or_else(|| self.unexpected(reply))
@@ -196,22 +195,9 @@ impl<'a> Link<'a> {
         }
     }
 
-    /// Waits for the service's pace, and for the end of a short rest.
+    /// Waits for the service's rate limit, and for the end of a short cooldown.
     pub(super) async fn take_turn(self) -> Result<(), Problem> {
-        let mut next_turn = self.wait(self.service.next_turn.lock()).await?;
-        let now = Instant::now();
-        let rest = lock(&self.service.rest).clone();
-        let turn = match rest.filter(|(end, _)| *end > now) {
-            Some((end, why)) if end > self.deadline.min(now + SHORT_REST) => {
-                return Err(resting(why, end - now));
-            }
-            rest => rest.map(|(end, _)| end).max(*next_turn),
-        };
-        if let Some(turn) = turn.filter(|turn| *turn > now) {
-            self.wait(sleep_until(turn)).await?;
-        }
-        *next_turn = Some(Instant::now() + self.service.spec.gap);
-        Ok(())
+        self.wait(self.service.limiter.take_turn(self.deadline)).await?
     }
 
     async fn wait<T>(self, turn: impl Future<Output = T>) -> Result<T, Problem> {
@@ -222,7 +208,7 @@ impl<'a> Link<'a> {
     async fn send(self, fetch: Fetch) -> Result<Response, Problem> {
         let policy = self.session.policy();
         policy.screen(&fetch.url)?;
-        let session = match &self.service.moved {
+        let session = match &self.service.base_url {
             None => self.session,
             Some(base) => {
                 let own = Policy { allow: Vec::from_iter(HostPort::of(base)), ..Policy::default() };
@@ -251,7 +237,7 @@ impl<'a> Link<'a> {
     }
 
     /// Why `reply` is not what was asked for. A refusal, or a page in place of data, is a block.
-    pub(super) fn unexpected(self, reply: &Reply) -> Problem {
+    pub(super) fn unexpected(self, reply: &TextResponse) -> Problem {
         let start = text::head(reply.body.trim_start(), 14).to_ascii_lowercase();
         let is_page = start.starts_with("<!doctype html") || start.starts_with("<html");
         match (reply.status, reason(&reply.body)) {
@@ -267,28 +253,24 @@ impl<'a> Link<'a> {
     }
 
     pub(super) fn blocked(self) -> Problem {
-        self.set_aside(self.problem("is blocking requests from this machine"))
+        self.cool_down(self.problem("is blocking requests from this machine"))
     }
 
-    /// Rests the service for a fault that asking again soon will not mend.
-    pub(super) fn set_aside(self, why: Problem) -> Problem {
-        self.rest(why, BLOCK_REST)
+    /// Starts a long cooldown, for a fault that asking again soon will not mend.
+    pub(super) fn cool_down(self, why: Problem) -> Problem {
+        self.service.limiter.cool_down(why, BLOCK_COOLDOWN)
     }
 
     pub(super) fn rate_limited(self, asked: Option<Duration>) -> Problem {
-        let time = asked.unwrap_or(RATE_LIMIT_REST).min(MAX_REST);
-        self.rest(self.problem("is limiting the rate of requests"), time)
+        let time = asked.unwrap_or(RATE_LIMIT_COOLDOWN).min(MAX_COOLDOWN);
+        self.service.limiter.cool_down(self.problem("is limiting the rate of requests"), time)
     }
 
-    fn rest(self, why: Problem, time: Duration) -> Problem {
-        *lock(&self.service.rest) = Some((Instant::now() + time, why.clone()));
-        resting(why, time)
+    /// For a page beyond what the engine can give.
+    pub(super) fn no_page_after(self, last_page: u32) -> Results {
+        let title = self.service.spec.title;
+        Results::default().noting(Some(format!("{title} gives nothing after page {last_page}")))
     }
-}
-
-fn resting(why: Problem, left: Duration) -> Problem {
-    let message = format!("{} (not asked again for {} s)", why.message, left.as_secs_f64().ceil());
-    Problem { message, ..why }
 }
 
 fn is_rate_limit(status: u16, retry_after: Option<Duration>) -> bool {

@@ -6,42 +6,43 @@ use jiff::civil::Date;
 use sleuth_agent::{Problem, text};
 use url::{Position, Url};
 
-use super::service::{Link, Reply, Spec};
-use super::{Located, address, is_on};
+use super::results::Located;
+use super::service::{SourceClient, Spec, TextResponse};
+use super::urls::{address, is_on};
 use crate::{HostPort, Policy, shown};
 
 pub(super) const SPEC: Spec = Spec {
     // A capture that follows a look-up is fetched without a second wait.
     gap: Duration::from_millis(2500),
-    locate: Some(|link, url, as_of| Box::pin(locate(link, url, as_of))),
-    check: |link| Box::pin(check(link)),
+    locate: Some(|client, url, as_of| Box::pin(locate(client, url, as_of))),
+    check: |client| Box::pin(check(client)),
     ..Spec::new("wayback", "the Wayback Machine", "https://web.archive.org")
 };
 
 async fn locate(
-    link: Link<'_>,
+    client: SourceClient<'_>,
     url: &Url,
     as_of: Option<Date>,
 ) -> Result<Option<Located>, Problem> {
-    let captured = captured(link, url);
+    let captured = captured(client, url);
     let page = captured.as_ref().map_or(url, |(_, page)| page);
     match (as_of, &captured) {
         (None, None) => Ok(None),
         (None, Some((stamp, _))) => {
-            link.session.policy().screen(page)?;
-            link.take_turn().await?;
-            capture(link, stamp, page, None).await.map(Some)
+            client.session.policy().screen(page)?;
+            client.take_turn().await?;
+            capture(client, stamp, page, None).await.map(Some)
         }
-        (Some(date), _) => latest(link, page, as_of).await?.map(Some).ok_or_else(|| {
-            let problem = link.problem(format!("has no capture of {} up to {date}", shown(page)));
+        (Some(date), _) => latest(client, page, as_of).await?.map(Some).ok_or_else(|| {
+            let problem = client.problem(format!("has no capture of {} up to {date}", shown(page)));
             problem.hint("try a later date, or read the page as it is today")
         }),
     }
 }
 
 /// The time stamp and page of an address such as `web.archive.org/web/2019/https://example.com`.
-fn captured(link: Link<'_>, url: &Url) -> Option<(String, Url)> {
-    let path = link.service.own_path(url).or(is_on(url, "archive.org").then(|| url.path()))?;
+fn captured(client: SourceClient<'_>, url: &Url) -> Option<(String, Url)> {
+    let path = client.service.own_path(url).or(is_on(url, "archive.org").then(|| url.path()))?;
     let (stamp, page) = path.strip_prefix("/web/")?.split_once('/')?;
     let stamp = stamp.trim_end_matches(|c: char| c.is_ascii_lowercase() || c == '_');
     let mut page = Url::parse(page).or_else(|_| Url::parse(&format!("http://{page}"))).ok()?;
@@ -55,24 +56,24 @@ fn is_stamp(stamp: &str) -> bool {
 
 /// The last good capture of `page` up to the end of `until`.
 pub(super) async fn latest(
-    link: Link<'_>,
+    client: SourceClient<'_>,
     page: &Url,
     until: Option<Date>,
 ) -> Result<Option<Located>, Problem> {
-    match look_up(link, page, until).await? {
-        Some((stamp, page)) => capture(link, &stamp, &page, until).await.map(Some),
+    match look_up(client, page, until).await? {
+        Some((stamp, page)) => capture(client, &stamp, &page, until).await.map(Some),
         None => Ok(None),
     }
 }
 
 async fn look_up(
-    link: Link<'_>,
+    client: SourceClient<'_>,
     page: &Url,
     until: Option<Date>,
 ) -> Result<Option<(String, Url)>, Problem> {
-    let target = link.session.policy().screen(page)?;
+    let target = client.session.policy().screen(page)?;
     // The public archive cannot hold a private page, and should not learn its address.
-    if !link.service.is_moved() && is_private(link.session.policy(), &target) {
+    if !client.service.has_base_url() && is_private(client.session.policy(), &target) {
         return Ok(None);
     }
     let (page, until) = (bare(page), until.map(|date| date.strftime("%Y%m%d").to_string()));
@@ -84,18 +85,18 @@ async fn look_up(
         ("limit", "-1"),
     ];
     parameters.extend(until.as_deref().map(|until| ("to", until)));
-    let reply = link.call(link.get(link.url("/cdx/search/cdx", &parameters)?)).await?;
+    let reply = client.call(client.get(client.url("/cdx/search/cdx", &parameters)?)).await?;
     let rows: Vec<Vec<String>> = match &reply {
-        Reply { status: 200, body } if body.trim().is_empty() => Vec::new(),
+        TextResponse { status: 200, body } if body.trim().is_empty() => Vec::new(),
         // Its owner has had this one site withdrawn; the archive is not blocking us.
-        Reply { status: 403, body } if body.contains("AccessControlException") => Vec::new(),
-        _ => link.parse(&reply)?,
+        TextResponse { status: 403, body } if body.contains("AccessControlException") => Vec::new(),
+        _ => client.parse(&reply)?,
     };
     // The first row names the columns.
     match rows.get(1..).and_then(<[_]>::last).map(Vec::as_slice) {
         None => Ok(None),
         Some([stamp, original]) if is_stamp(stamp) => Ok(Some((stamp.clone(), address(original)?))),
-        Some(_) => Err(link.problem("sent a reply that cannot be read")),
+        Some(_) => Err(client.problem("sent a reply that cannot be read")),
     }
 }
 
@@ -113,18 +114,18 @@ fn bare(page: &Url) -> String {
 }
 
 async fn capture(
-    link: Link<'_>,
+    client: SourceClient<'_>,
     stamp: &str,
     page: &Url,
     until: Option<Date>,
 ) -> Result<Located, Problem> {
     // `id_` asks for the page as it was, without the archive's toolbar.
-    let folder = link.url(&format!("/web/{stamp}id_/"), &[])?;
-    let response = link.download(address(&format!("{folder}{}", bare(page)))?).await?;
+    let folder = client.url(&format!("/web/{stamp}id_/"), &[])?;
+    let response = client.download(address(&format!("{folder}{}", bare(page)))?).await?;
     // The archive may redirect to a neighbouring capture, or to another page.
     let (stamp, url) =
-        captured(link, &response.url).unwrap_or_else(|| (stamp.into(), page.clone()));
-    link.session.policy().screen(&url)?;
+        captured(client, &response.url).unwrap_or_else(|| (stamp.into(), page.clone()));
+    client.session.policy().screen(&url)?;
     let date = Date::strptime("%Y%m%d", text::head(&stamp, 8)).ok();
     let mut note = match date {
         Some(date) => format!("The Wayback Machine's capture of {date}."),
@@ -140,9 +141,9 @@ async fn capture(
     Ok(Located::Address { url, note, response: Box::new(response) })
 }
 
-async fn check(link: Link<'_>) -> Result<String, Problem> {
+async fn check(client: SourceClient<'_>) -> Result<String, Problem> {
     let found =
-        look_up(link, &address("https://example.com/")?, Date::new(2005, 1, 1).ok()).await?;
-    let (stamp, _) = found.ok_or_else(|| link.problem("has no capture of a well-known page"))?;
+        look_up(client, &address("https://example.com/")?, Date::new(2005, 1, 1).ok()).await?;
+    let (stamp, _) = found.ok_or_else(|| client.problem("has no capture of a well-known page"))?;
     Ok(format!("a capture stamped {stamp}"))
 }

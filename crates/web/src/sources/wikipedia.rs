@@ -10,14 +10,16 @@ use sleuth_agent::Problem;
 use url::Url;
 
 use super::markup::{off_runtime, plain};
-use super::service::{Link, Spec};
-use super::{Hit, Located, PAGE_SIZE, Query, Results, Source, address, language_code, parameter};
+use super::query::{PAGE_SIZE, Query, SearchSource, language_code};
+use super::results::{Hit, Located, Results};
+use super::service::{SourceClient, Spec};
+use super::urls::{address, parameter};
 
 pub(super) const SPEC: Spec = Spec {
     gap: Duration::from_millis(300),
     connections: 3,
-    search: Some((Source::Wikipedia, |link, query| Box::pin(search(link, query)))),
-    locate: Some(|link, url, as_of| Box::pin(locate(link, url, as_of))),
+    search: Some((SearchSource::Wikipedia, |client, query| Box::pin(search(client, query)))),
+    locate: Some(|client, url, as_of| Box::pin(locate(client, url, as_of))),
     ..Spec::new("wikipedia", "Wikipedia", "https://en.wikipedia.org")
 };
 
@@ -29,26 +31,26 @@ const LISTINGS: [&str; 3] = ["Special:", "Category:", "File:"];
 /// One language's Wikipedia.
 #[derive(Clone, Copy)]
 struct Wiki<'a> {
-    link: Link<'a>,
+    client: SourceClient<'a>,
     language: &'a str,
 }
 
 impl Wiki<'_> {
     /// The API's reply, or `None` if there can be no such page.
     async fn api(self, parameters: &[(&str, &str)]) -> Result<Option<Value>, Problem> {
-        let link = self.link;
+        let client = self.client;
         let parameters = [&[("format", "json"), ("formatversion", "2")], parameters].concat();
-        let mut url = link.url("/w/api.php", &parameters)?;
-        if !link.service.is_moved() {
+        let mut url = client.url("/w/api.php", &parameters)?;
+        if !client.service.has_base_url() {
             url = self.address(url.path(), url.query())?;
         }
-        let reply = link.call(link.get(url)).await?;
+        let reply = client.call(client.get(url)).await?;
         let json: Value = serde_json::from_str(&reply.body).unwrap_or_default();
         match text(&json, "/error/code") {
             "" if reply.status == 200 && json.is_object() => Ok(Some(json)),
             "missingtitle" | "invalidtitle" | "pagecannotexist" => Ok(None),
-            "ratelimited" => Err(link.rate_limited(None)),
-            _ => Err(link.unexpected(&reply)),
+            "ratelimited" => Err(client.rate_limited(None)),
+            _ => Err(client.unexpected(&reply)),
         }
     }
 
@@ -65,12 +67,13 @@ impl Wiki<'_> {
     }
 
     fn missing(self, title: &str) -> Problem {
-        let problem = self.link.problem(format!("({}) has no page called {title}", self.language));
+        let problem =
+            self.client.problem(format!("({}) has no page called {title}", self.language));
         problem.hint("search the wikipedia source for its exact title")
     }
 
     fn unreadable(self) -> Problem {
-        self.link.problem("sent a reply that cannot be read")
+        self.client.problem("sent a reply that cannot be read")
     }
 
     /// The id of the last revision up to the end of `date`, and when it was made.
@@ -93,7 +96,7 @@ impl Wiki<'_> {
             None if page.get("missing").or(page.get("invalid")).is_some() => {
                 Err(self.missing(title))
             }
-            None => Err(self.link.problem(format!("had no page called {title} yet on {date}"))),
+            None => Err(self.client.problem(format!("had no page called {title} yet on {date}"))),
         }
     }
 }
@@ -102,8 +105,8 @@ fn text<'a>(json: &'a Value, pointer: &str) -> &'a str {
     json.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 
-async fn search(link: Link<'_>, query: Query<'_>) -> Result<Results, Problem> {
-    let wiki = Wiki { link, language: query.language.unwrap_or("en") };
+async fn search(client: SourceClient<'_>, query: Query<'_>) -> Result<Results, Problem> {
+    let wiki = Wiki { client, language: query.language.unwrap_or("en") };
     let (limit, offset) = (PAGE_SIZE.to_string(), query.offset().to_string());
     let parameters = [
         ("action", "query"),
@@ -123,7 +126,7 @@ async fn search(link: Link<'_>, query: Query<'_>) -> Result<Results, Problem> {
         )
     });
     let suggestion = json.pointer("/query/searchinfo/suggestion").and_then(Value::as_str);
-    let suggestion = suggestion.map(|words| link.problem(format!("suggests: {words}")).message);
+    let suggestion = suggestion.map(|words| client.problem(format!("suggests: {words}")).message);
     Ok(Results::of(hits).noting(suggestion))
 }
 
@@ -134,8 +137,8 @@ struct Wanted {
     revision: Option<String>,
 }
 
-fn wanted(link: Link<'_>, url: &Url) -> Option<Wanted> {
-    let (language, path) = match link.service.own_path(url) {
+fn wanted(client: SourceClient<'_>, url: &Url) -> Option<Wanted> {
+    let (language, path) = match client.service.own_path(url) {
         Some(path) => ("en", path),
         None => match url.host_str()?.strip_suffix("wikipedia.org")? {
             "" | "www." | "m." => ("en", url.path()),
@@ -156,12 +159,12 @@ fn wanted(link: Link<'_>, url: &Url) -> Option<Wanted> {
 }
 
 async fn locate(
-    link: Link<'_>,
+    client: SourceClient<'_>,
     url: &Url,
     as_of: Option<Date>,
 ) -> Result<Option<Located>, Problem> {
-    let Some(Wanted { language, title, revision }) = wanted(link, url) else { return Ok(None) };
-    let wiki = Wiki { link, language: &language };
+    let Some(Wanted { language, title, revision }) = wanted(client, url) else { return Ok(None) };
+    let wiki = Wiki { client, language: &language };
     let (revision, note) = match (revision, as_of) {
         (Some(id), _) => (Some(id.clone()), format!("Revision {id}")),
         (None, Some(date)) => {

@@ -7,13 +7,14 @@ use sleuth_agent::{Problem, text};
 use url::Url;
 
 use super::markup::{off_runtime, plain};
-use super::service::{Link, Spec, post, with_header};
-use super::{Located, address, is_on, parameter};
+use super::results::Located;
+use super::service::{SourceClient, Spec, post, with_header};
+use super::urls::{address, is_on, parameter};
 use crate::Fetch;
 
 pub(super) const SPEC: Spec = Spec {
-    locate: Some(|link, url, _| Box::pin(locate(link, url))),
-    check: |link| Box::pin(check(link)),
+    locate: Some(|client, url, _| Box::pin(locate(client, url))),
+    check: |client| Box::pin(check(client)),
     ..Spec::new("youtube", "YouTube", "https://www.youtube.com")
 };
 
@@ -69,9 +70,9 @@ struct Track {
     kind: String,
 }
 
-fn video_id(link: Link<'_>, url: &Url) -> Option<String> {
+fn video_id(client: SourceClient<'_>, url: &Url) -> Option<String> {
     let on_site = is_on(url, "youtube.com") || is_on(url, "youtube-nocookie.com");
-    let id = match link.service.own_path(url).or(on_site.then(|| url.path())) {
+    let id = match client.service.own_path(url).or(on_site.then(|| url.path())) {
         Some("/watch") => parameter(url, "v")?,
         Some(path) => {
             ["/shorts/", "/embed/", "/live/"].iter().find_map(|at| path.strip_prefix(at))?.into()
@@ -84,26 +85,28 @@ fn video_id(link: Link<'_>, url: &Url) -> Option<String> {
     (plain && (1..=20).contains(&id.len())).then(|| id.to_owned())
 }
 
-async fn locate(link: Link<'_>, url: &Url) -> Result<Option<Located>, Problem> {
-    match video_id(link, url) {
-        Some(id) => read(link, &id).await.map(Some),
+async fn locate(client: SourceClient<'_>, url: &Url) -> Result<Option<Located>, Problem> {
+    match video_id(client, url) {
+        Some(id) => read(client, &id).await.map(Some),
         None => Ok(None),
     }
 }
 
 /// Fails only for a video that is gone: any other may still be watched by a model.
-async fn read(link: Link<'_>, id: &str) -> Result<Located, Problem> {
+async fn read(client: SourceClient<'_>, id: &str) -> Result<Located, Problem> {
     let url = address(&format!("https://www.youtube.com/watch?v={id}"))?;
     let Player { playability_status: status, video_details: details, captions } =
-        match player(link, id).await {
+        match player(client, id).await {
             Ok(player) => player,
             Err(why) => return Ok(Located::Video { url, title: None, why: why.message }),
         };
     let reason = status.reason.as_ref().unwrap_or(&status.status);
     let transcript = match status.status.as_str() {
-        "OK" => transcript(link, &captions.player_captions_tracklist_renderer.caption_tracks).await,
-        "ERROR" => return Err(link.problem(format!("has no video {id}: {reason}"))),
-        _ => Err(link.problem(format!("will not play the video: {reason}"))),
+        "OK" => {
+            transcript(client, &captions.player_captions_tracklist_renderer.caption_tracks).await
+        }
+        "ERROR" => return Err(client.problem(format!("has no video {id}: {reason}"))),
+        _ => Err(client.problem(format!("will not play the video: {reason}"))),
     };
     Ok(match transcript {
         Ok(transcript) => Located::Text { markdown: heading(&details, id) + &transcript },
@@ -111,25 +114,26 @@ async fn read(link: Link<'_>, id: &str) -> Result<Located, Problem> {
     })
 }
 
-async fn player(link: Link<'_>, id: &str) -> Result<Player, Problem> {
+async fn player(client: SourceClient<'_>, id: &str) -> Result<Player, Problem> {
     let watch =
-        with_header(Fetch::get(link.url("/watch", &[("v", id)])?), "accept-language", "en-US");
-    let mut page = link.call(watch.clone()).await?;
+        with_header(Fetch::get(client.url("/watch", &[("v", id)])?), "accept-language", "en-US");
+    let mut page = client.call(watch.clone()).await?;
     if page.body.contains("consent.youtube.com/s\"")
         && let Some(token) = between(&page.body, "name=\"v\" value=\"", "\"")
     {
-        page = link.call(with_header(watch, "cookie", &format!("CONSENT=YES+{token}"))).await?;
+        page = client.call(with_header(watch, "cookie", &format!("CONSENT=YES+{token}"))).await?;
     }
     let Some(key) = between(&page.body, "\"INNERTUBE_API_KEY\":", ",") else {
         return Err(match page.body.contains("g-recaptcha") {
-            true => link.blocked(),
-            false => link.problem(format!("sent no player (HTTP {})", page.status)),
+            true => client.blocked(),
+            false => client.problem(format!("sent no player (HTTP {})", page.status)),
         });
     };
     let key = between(key, "\"", "\"").unwrap_or_default();
-    let client = json!({ "clientName": "ANDROID", "clientVersion": "20.10.38" });
-    let body = json!({ "context": { "client": client }, "videoId": id }).to_string();
-    link.json(post(link.url("/youtubei/v1/player", &[("key", key)])?, "application/json", body))
+    let app = json!({ "clientName": "ANDROID", "clientVersion": "20.10.38" });
+    let body = json!({ "context": { "client": app }, "videoId": id }).to_string();
+    client
+        .json(post(client.url("/youtubei/v1/player", &[("key", key)])?, "application/json", body))
         .await
 }
 
@@ -138,26 +142,26 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
     text.split_once(start)?.1.split(end).next()
 }
 
-async fn transcript(link: Link<'_>, tracks: &[Track]) -> Result<String, Problem> {
+async fn transcript(client: SourceClient<'_>, tracks: &[Track]) -> Result<String, Problem> {
     // Automatic captions are in the language spoken; written ones in that language are best.
     let automatic = |track: &Track| track.kind == "asr";
     let spoken = tracks.iter().find(|track| automatic(track)).map_or("en", |t| &t.language_code);
     let best = tracks.iter().min_by_key(|t| (!t.language_code.starts_with(spoken), automatic(t)));
-    let track = best.ok_or_else(|| link.problem("has no captions for the video"))?;
+    let track = best.ok_or_else(|| client.problem("has no captions for the video"))?;
     if track.base_url.contains("&exp=xpe") {
-        return Err(link.problem("gives the video's captions only to a browser"));
+        return Err(client.problem("gives the video's captions only to a browser"));
     }
     // Only the path and query are taken, so that a reply cannot steer the request elsewhere.
     let named = address(&track.base_url.replace("&fmt=srv3", ""))?;
-    let mut url = link.url(link.service.own_path(&named).unwrap_or(named.path()), &[])?;
+    let mut url = client.url(client.service.own_path(&named).unwrap_or(named.path()), &[])?;
     url.set_query(named.query());
-    let reply = link.call(Fetch::get(url)).await?;
+    let reply = client.call(Fetch::get(url)).await?;
     if reply.status != 200 {
-        return Err(link.unexpected(&reply));
+        return Err(client.unexpected(&reply));
     }
     let lines = off_runtime(move || timed_lines(&reply.body)).await?;
     if lines.is_empty() {
-        return Err(link.problem("sent empty captions"));
+        return Err(client.problem("sent empty captions"));
     }
     let language = text::one_line(&track.language_code, 20);
     let origin = if automatic(track) { ", automatic" } else { "" };
@@ -206,8 +210,8 @@ fn heading(details: &Details, id: &str) -> String {
     heading
 }
 
-async fn check(link: Link<'_>) -> Result<String, Problem> {
-    match read(link, SAMPLE).await? {
+async fn check(client: SourceClient<'_>) -> Result<String, Problem> {
+    match read(client, SAMPLE).await? {
         Located::Video { why, .. } => {
             Err(Problem::new(why).hint("a Gemini model can watch a video without its captions"))
         }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use sleuth_web::sources::Source::Arxiv;
+use sleuth_web::sources::SearchSource::Arxiv;
 use tokio::time::Instant;
 
 use super::{Reply, StandIn, ok, opened, urls};

@@ -1,7 +1,7 @@
 //! The four engines behind the `web` source.
 
 use serde_json::{Value, json};
-use sleuth_web::sources::{Source::Web, Sources, SourcesConfig};
+use sleuth_web::sources::{SearchSource::Web, Sources, SourcesConfig};
 use sleuth_web::{FetchError, Policy};
 
 use super::{BRAVE_KEY, Reply, StandIn, TAVILY_KEY, ok, silence, urls};

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use serde_json::json;
 use sleuth_agent::Problem;
 use sleuth_web::Policy;
-use sleuth_web::sources::{Located, SOURCE_NAMES, Source};
+use sleuth_web::sources::{Located, SOURCE_NAMES, SearchSource};
 use tokio::time::Instant;
 
 use super::{Reply, StandIn, arxiv, engines, ok, silence, urls, wayback, wikipedia, youtube};
@@ -27,9 +27,9 @@ async fn ask(stand_in: &StandIn, name: &str, deadline: Instant) -> Result<(), Pr
                 _ => Ok(()),
             };
         }
-        "wikipedia" => Source::Wikipedia,
-        "arxiv" => Source::Arxiv,
-        _ => Source::Web,
+        "wikipedia" => SearchSource::Wikipedia,
+        "arxiv" => SearchSource::Arxiv,
+        _ => SearchSource::Web,
     };
     sources.search(session, "otters", source, 1, None, deadline).await.map(drop)
 }
@@ -50,7 +50,8 @@ async fn a_rate_limit_rests_the_source() {
     let limited = || Reply::new(429, "").with("retry-after", "900");
     join_all(SOURCE_NAMES.map(|name| assert_rests(name, limited(), "is limiting the rate"))).await;
     let keyless = Reply::new(429, json!({ "error": { "retry_after_seconds": 900 } }));
-    let problem = StandIn::playing("tavily", [keyless]).await.search(Source::Web, "a", 1).await;
+    let problem =
+        StandIn::playing("tavily", [keyless]).await.search(SearchSource::Web, "a", 1).await;
     assert!(problem.unwrap_err().message.contains("not asked again for 900 s"));
     assert_rests("wikipedia", ok(json!({ "error": { "code": "ratelimited" } })), "limiting").await;
 }
@@ -60,8 +61,11 @@ async fn a_short_rate_limit_is_waited_out_once() {
     let limited = Reply::new(429, "").with("retry-after", "1");
     let hit = ok(engines::found(&["https://a.example/"]));
     let web = StandIn::playing("searxng", [limited.clone(), hit, limited]).await;
-    assert_eq!(urls(&web.search(Source::Web, "otters", 1).await.unwrap()), ["https://a.example/"]);
-    web.search(Source::Web, "otters", 1).await.unwrap_err();
+    assert_eq!(
+        urls(&web.search(SearchSource::Web, "otters", 1).await.unwrap()),
+        ["https://a.example/"]
+    );
+    web.search(SearchSource::Web, "otters", 1).await.unwrap_err();
     assert_eq!(web.requests("searxng").len(), 4);
 }
 

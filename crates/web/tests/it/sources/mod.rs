@@ -15,7 +15,7 @@ use axum::Router;
 use axum::http::{HeaderMap, HeaderName, StatusCode, Uri};
 use serde_json::{Value, json};
 use sleuth_agent::Problem;
-use sleuth_web::sources::{Located, Results, SOURCE_NAMES, Source, Sources, SourcesConfig};
+use sleuth_web::sources::{Located, Results, SOURCE_NAMES, SearchSource, Sources, SourcesConfig};
 use sleuth_web::{Policy, WebSession};
 use tokio::time::Instant;
 
@@ -149,7 +149,12 @@ impl StandIn {
         scripts.get(name).map(|script| script.requests.clone()).unwrap_or_default()
     }
 
-    async fn search(&self, source: Source, query: &str, page: u32) -> Result<Results, Problem> {
+    async fn search(
+        &self,
+        source: SearchSource,
+        query: &str,
+        page: u32,
+    ) -> Result<Results, Problem> {
         self.sources.search(&self.session, query, source, page, None, later()).await
     }
 

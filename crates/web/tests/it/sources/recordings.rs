@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use sleuth_agent::Problem;
-use sleuth_web::sources::{Results, Source};
+use sleuth_web::sources::{Results, SearchSource};
 
 use super::{Reply, StandIn, ok, urls};
 
@@ -17,7 +17,7 @@ async fn arxiv(name: &str) -> Result<Results, Problem> {
     let recorded: Value = serde_json::from_str(&recording(&format!("arxiv/{name}.json"))).unwrap();
     let status = recorded["status_code"].as_u64().unwrap().try_into().unwrap();
     let reply = Reply::new(status, recorded["body"].as_str().unwrap());
-    StandIn::playing("arxiv", [reply]).await.search(Source::Arxiv, "testing", 1).await
+    StandIn::playing("arxiv", [reply]).await.search(SearchSource::Arxiv, "testing", 1).await
 }
 
 #[tokio::test]
@@ -39,7 +39,7 @@ async fn a_recorded_tavily_reply_is_read() {
     let recorded: Value = serde_saphyr::from_str(&recording("tavily/basic_search.yaml")).unwrap();
     let body = &recorded["interactions"][0]["response"]["parsed_body"];
     let web = StandIn::playing("tavily", [ok(body)]).await;
-    let results = web.search(Source::Web, "agents", 1).await.unwrap();
+    let results = web.search(SearchSource::Web, "agents", 1).await.unwrap();
     let listed: Vec<_> = (0..5).map(|n| body["results"][n]["url"].as_str().unwrap()).collect();
     assert_eq!(urls(&results), listed);
     assert_eq!(results.hits[1].snippet, body["results"][1]["content"]);

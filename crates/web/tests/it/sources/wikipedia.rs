@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use sleuth_web::sources::{Located, Source::Wikipedia};
+use sleuth_web::sources::{Located, SearchSource::Wikipedia};
 
 use super::{Reply, StandIn, ok};
 use crate::site::later;

@@ -25,32 +25,32 @@ pub struct TaskResult {
 
 /// The `id` of a task's address: whose chain it is on, and when its clock started.
 #[derive(Clone, Copy)]
-pub(crate) struct Ticket {
+pub(crate) struct TaskId {
     pub chain: u64,
-    /// Microseconds after the site started; no two tickets share one.
+    /// Microseconds after the site started; no two ids share one.
     issued: u64,
 }
 
-impl Ticket {
+impl TaskId {
     pub(crate) fn parse(id: &str) -> Option<Self> {
         let (chain, issued) = id.split_once('-')?;
         Some(Self { chain: chain.parse().ok()?, issued: issued.parse().ok()? })
     }
 }
 
-impl std::fmt::Display for Ticket {
+impl std::fmt::Display for TaskId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}-{}", self.chain, self.issued)
     }
 }
 
-pub(crate) struct Ledger {
+pub(crate) struct ResultLog {
     started: Instant,
-    book: Mutex<Book>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Book {
+struct State {
     /// By chain and position.
     rows: BTreeMap<(u64, usize), Row>,
     chains: u64,
@@ -73,28 +73,28 @@ pub(crate) struct Entry<'a> {
     pub correct: bool,
 }
 
-impl Ledger {
+impl ResultLog {
     pub(crate) fn new() -> Self {
-        Self { started: Instant::now(), book: Mutex::default() }
+        Self { started: Instant::now(), state: Mutex::default() }
     }
 
-    pub(crate) fn age(&self, ticket: Ticket) -> Duration {
-        self.started.elapsed().saturating_sub(Duration::from_micros(ticket.issued))
+    pub(crate) fn age(&self, task_id: TaskId) -> Duration {
+        self.started.elapsed().saturating_sub(Duration::from_micros(task_id.issued))
     }
 
     /// Notes a verdict, and starts the clock of the task after it.
-    pub(crate) fn record(&self, entry: &Entry) -> Ticket {
+    pub(crate) fn record(&self, entry: &Entry) -> TaskId {
         let mut hasher = DefaultHasher::new();
         (entry.email, entry.url).hash(&mut hasher);
         let visitor = hasher.finish();
 
-        let mut book = self.book();
-        let chain = entry.chain.or_else(|| book.chain_stuck_at(visitor)).unwrap_or_else(|| {
-            book.chains += 1;
-            book.chains
+        let mut state = self.state();
+        let chain = entry.chain.or_else(|| state.chain_stuck_at(visitor)).unwrap_or_else(|| {
+            state.chains += 1;
+            state.chains
         });
         let key = (chain, entry.position);
-        let earlier = book.rows.get(&key).map_or(0, |row| row.result.attempts);
+        let earlier = state.rows.get(&key).map_or(0, |row| row.result.attempts);
         let result = TaskResult {
             email: entry.email.to_owned(),
             kind: entry.kind.name,
@@ -102,25 +102,25 @@ impl Ledger {
             correct: entry.correct,
             attempts: earlier.saturating_add(1),
         };
-        book.rows.insert(key, Row { visitor, result });
-        if book.rows.len() > MAX_RESULTS {
-            book.rows.pop_first();
+        state.rows.insert(key, Row { visitor, result });
+        if state.rows.len() > MAX_RESULTS {
+            state.rows.pop_first();
         }
         let now = u64::try_from(self.started.elapsed().as_micros()).unwrap_or(u64::MAX);
-        book.last_issued = now.max(book.last_issued + 1);
-        Ticket { chain, issued: book.last_issued }
+        state.last_issued = now.max(state.last_issued + 1);
+        TaskId { chain, issued: state.last_issued }
     }
 
-    pub(crate) fn results(&self) -> Vec<TaskResult> {
-        self.book().rows.values().map(|row| row.result.clone()).collect()
+    pub(crate) fn all(&self) -> Vec<TaskResult> {
+        self.state().rows.values().map(|row| row.result.clone()).collect()
     }
 
-    fn book(&self) -> MutexGuard<'_, Book> {
-        self.book.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Book {
+impl State {
     /// The entry page has no `id`. An answer to it is a retry if the same visitor's last answer
     /// there was wrong and that chain has gone no further; otherwise it starts a new chain.
     fn chain_stuck_at(&self, visitor: u64) -> Option<u64> {

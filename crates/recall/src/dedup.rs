@@ -8,18 +8,18 @@ use bm25::{DefaultTokenizer, Tokenizer};
 /// Of the shorter text's words, the share that the longer one must have too.
 const SHARED_WORDS: f32 = 0.8;
 /// Fewer words than this turn up inside a longer text by chance.
-const TELLING_WORDS: usize = 3;
+const MIN_WORDS: usize = 3;
 /// Of both texts' runs of three letters, the share that they must have in common.
 const SHARED_LETTERS: f32 = 0.85;
 
-pub(crate) struct Wording {
+pub(crate) struct Fingerprint {
     /// Stems without stop words. They see through a new order, a preamble or light rewording.
     words: HashSet<String>,
     /// These see through typing errors and other spacing.
     letters: HashSet<[char; 3]>,
 }
 
-impl Wording {
+impl Fingerprint {
     pub(crate) fn of(text: &str, tokenizer: &DefaultTokenizer) -> Self {
         let bare = text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase);
         let padded: Vec<char> = "  ".chars().chain(bare).chain([' ']).collect();
@@ -30,9 +30,9 @@ impl Wording {
     }
 
     /// True of any text and itself.
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_duplicate_of(&self, other: &Self) -> bool {
         let fewest = self.words.len().min(other.words.len());
-        let by_words = if fewest < TELLING_WORDS {
+        let by_words = if fewest < MIN_WORDS {
             fewest > 0 && self.words == other.words
         } else {
             shared(&self.words, &other.words) >= SHARED_WORDS * fewest as f32

@@ -1,7 +1,7 @@
 """Stays outside a session's confinement: starts its worker, enforces limits and ends the tree.
 
-Sleuth sends the plan as a line of JSON, then single bytes: resume, pause and interrupt. The keeper
-acknowledges a pause with an empty line; any other line says why the session ended. When Sleuth's
+Sleuth sends the plan as a line of JSON, then single bytes: resume, pause and interrupt.
+An empty line acknowledges a pause; any other line says why the session ended. When Sleuth's
 end closes, for whatever reason, the tree is killed.
 """
 
@@ -35,13 +35,13 @@ def main(control_fd: int, channel: int, output: int, ruleset: int | None = None)
         # Nothing follows the plan until the worker is ready, so buffering loses nothing.
         with control.makefile("rb") as lines:
             plan = Plan(**json.loads(lines.readline()))
-        reason = Keeper(plan, control, channel, ruleset).keep()
+        reason = Supervisor(plan, control, channel, ruleset).supervise()
     except Exception as error:
         reason = f"its sandbox failed: {error}"
     control.sendall(" ".join(reason.split()).encode(errors="replace") + b"\n")
 
 
-class Keeper:
+class Supervisor:
     def __init__(
         self, plan: Plan, control: socket.socket, channel: int, ruleset: int | None
     ) -> None:
@@ -69,17 +69,17 @@ class Keeper:
         os.close(channel)
         self.notifications = socket.recv_fds(ours, 1, 1)[1]
 
-    def become_worker(self, channel: int, ruleset: int | None, keeper: socket.socket) -> None:
+    def become_worker(self, channel: int, ruleset: int | None, supervisor: socket.socket) -> None:
         port = self.listener.getsockname()[1] if self.listener else network.MARKER_PORT
         most_fds = os.sysconf("SC_OPEN_MAX")
         if self.namespaces:
             self.namespaces.join_mounts()
-        confine.restrict(self.plan, ruleset, keeper)
+        confine.restrict(self.plan, ruleset, supervisor)
         os.closerange(3, channel)
         os.closerange(channel + 1, most_fds)
         worker.main(self.plan, channel, f"http://{network.HOST}:{port}")
 
-    def keep(self) -> str:
+    def supervise(self) -> str:
         try:
             return asyncio.new_event_loop().run_until_complete(self.until_end())
         finally:
@@ -96,7 +96,7 @@ class Keeper:
         loop = asyncio.get_running_loop()
         for fd in self.notifications:
             loop.add_reader(fd, network.answer_connect, fd, self.plan.gate)
-        duties = [self.obey(), self.reap()]
+        duties = [self.take_orders(), self.reap()]
         duties += map(self.watch, [self.meter.tree_excess, self.meter.disk_excess])
         if self.listener and self.plan.gate:
             duties.append(network.relay(self.listener, self.plan.gate))
@@ -107,7 +107,7 @@ class Keeper:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.worker, number)
 
-    async def obey(self) -> str:
+    async def take_orders(self) -> str:
         self.control.setblocking(False)
         while order := await asyncio.get_running_loop().sock_recv(self.control, 1):
             if order == b"i":

@@ -6,35 +6,36 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "sleuth-web-";
-/// Written once the folder is locked, so that a sweep cannot take a folder still being made.
+/// Written once the folder is locked, so that one still being made is not taken for abandoned.
 const CLAIMED: &str = "claimed";
 /// A socket's path may hold about 104 bytes, and Chromium's adds 50 to ours.
 const MAX_ROOT_BYTES: usize = 32;
 
 #[derive(Debug)]
-pub(crate) struct Scratch {
+pub struct TempFolder {
     folder: tempfile::TempDir,
     _lock: File,
 }
 
-impl Scratch {
-    pub(crate) fn new() -> io::Result<Self> {
+impl TempFolder {
+    pub fn new() -> io::Result<Self> {
         let private = Permissions::from_mode(0o700);
         let folder =
             tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(root())?;
         let lock = File::open(folder.path())?;
-        lock.lock()?;
+        // Only claimed folders are locked by others, so there is nobody to wait for.
+        lock.try_lock()?;
         File::create(folder.path().join(CLAIMED))?;
         Ok(Self { folder, _lock: lock })
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.folder.path()
     }
 }
 
 /// Removes this user's folders whose lock nobody holds. Blocks.
-pub(crate) fn sweep() {
+pub fn remove_abandoned() {
     let user = rustix::process::geteuid().as_raw();
     for entry in std::fs::read_dir(root()).into_iter().flatten().flatten() {
         let path = entry.path();
@@ -42,7 +43,7 @@ pub(crate) fn sweep() {
             && entry.metadata().is_ok_and(|meta| meta.is_dir() && meta.uid() == user)
             && path.join(CLAIMED).exists();
         if ours && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
-            // What cannot be removed now is tried again by the next sweep.
+            // What cannot be removed now is tried again next time.
             let _ = std::fs::remove_dir_all(&path);
         }
     }

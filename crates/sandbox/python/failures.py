@@ -12,6 +12,9 @@ from confine import Plan
 CELL_PREFIX = "<call "
 MAX_FRAMES = 4
 MAX_FILES = 30
+# By the system's wording, since drivers wrap its errors in their own.
+NO_CONNECTION = "is unreachable|Connection refused|in name resolution|Name or service not known"
+THROUGH_GATE = "Tunnel connection failed|Error 502|502 Server Error"
 
 
 def own_lines(error: BaseException) -> list[str]:
@@ -42,8 +45,14 @@ def advice(error: BaseException, plan: Plan) -> Iterator[str]:
         yield f"The code hit the disk limit of {plan.disk_mb} MB."
     elif isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS):
         yield "Use files in the current folder only."
-    elif plan.gate is None and re.search("is unreachable|Connection refused", str(error)):
-        yield "This run has no network."
+    elif re.search(NO_CONNECTION, str(error)):
+        if plan.gate is None:
+            yield "This run has no network."
+        elif plan.seccomp_filter and not re.search(THROUGH_GATE, str(error)):
+            yield (
+                "The sandbox refuses direct connections. HTTP and HTTPS work through the proxy "
+                "variables, as with requests, and sql(query) reaches an attached database."
+            )
 
 
 def files(folder: str) -> list[str]:

@@ -12,66 +12,77 @@ import struct
 HOST = "127.0.0.1"
 # Under Landlock nothing listens here: the address only marks a connection as meant for the gate.
 MARKER_PORT = 3128
-MAX_CONNECTIONS = 128
+# Together they must leave the supervisor descriptors to measure with.
+MAX_CONNECTIONS, MAX_WAITING = 128, 512
 NOTIF_RECV, NOTIF_SEND, NOTIF_ADDFD, ADDFD_SETFD = 0xC0502100, 0xC0182101, 0x40182103, 1
 
 
-async def relay(listener: socket.socket, gate: str) -> str:
-    """Joins each connection to `listener` with one to the gate."""
-    loop = asyncio.get_running_loop()
-    slots = asyncio.Semaphore(MAX_CONNECTIONS)
+class Relay:
+    """Joins the session's connections with the gate, and notes when one is used."""
 
-    async def copy(source: socket.socket, sink: socket.socket) -> None:
+    def __init__(self, gate: str | None) -> None:
+        self.gate = gate
+        self.was_used = False
+        self.slots = asyncio.Semaphore(MAX_CONNECTIONS)
+        self.connections: set[asyncio.Task[None]] = set()
+
+    def add(self, client: socket.socket) -> None:
+        self.was_used = True
+        if len(self.connections) >= MAX_CONNECTIONS + MAX_WAITING:
+            client.close()
+            return
+        client.setblocking(False)
+        task = asyncio.create_task(self.join(client))
+        self.connections.add(task)
+        task.add_done_callback(self.connections.discard)
+
+    async def join(self, client: socket.socket) -> None:
+        async with self.slots:
+            with client, contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as upstream:
+                upstream.settimeout(1)
+                upstream.connect(self.gate or "")
+                upstream.setblocking(False)
+                await asyncio.gather(self.copy(client, upstream, True), self.copy(upstream, client))
+
+    async def copy(self, source: socket.socket, sink: socket.socket, sends: bool = False) -> None:
+        loop = asyncio.get_running_loop()
         with contextlib.suppress(OSError):
             while data := await loop.sock_recv(source, 1 << 16):
+                self.was_used |= sends  # The connection may be one that an earlier call left open.
                 await loop.sock_sendall(sink, data)
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_WR)
 
-    async def join(client: socket.socket) -> None:
-        with client, contextlib.suppress(OSError), connect(gate) as upstream:
-            upstream.setblocking(False)
-            await asyncio.gather(copy(client, upstream), copy(upstream, client))
-        slots.release()
+    async def serve(self, listener: socket.socket) -> str:
+        listener.setblocking(False)
+        while True:
+            self.add((await asyncio.get_running_loop().sock_accept(listener))[0])
 
-    listener.setblocking(False)
-    async with asyncio.TaskGroup() as connections:
-        while await slots.acquire():
-            client, _ = await loop.sock_accept(listener)
-            connections.create_task(join(client))
-    return "its way to the network closed"
+    def answer_connect(self, notifications: int) -> None:
+        """Answers a `connect` that seccomp holds, by swapping its socket for one that leads here.
 
-
-def connect(gate: str) -> socket.socket:
-    upstream = socket.socket(socket.AF_UNIX)
-    upstream.settimeout(1)
-    upstream.connect(gate)
-    return upstream
-
-
-def answer_connect(notifications: int, gate: str | None) -> None:
-    """Answers a `connect` that seccomp holds, by swapping its socket for one that is at the gate.
-
-    The call itself never runs, so changing the address after it was read gains nothing.
-    """
-    waiting = select.poll()
-    waiting.register(notifications, select.POLLIN)
-    if not any(events & select.POLLIN for _, events in waiting.poll(0)):
-        return
-    with contextlib.suppress(OSError):  # The caller may be gone.
-        notice = fcntl.ioctl(notifications, NOTIF_RECV, bytes(80))
-        call, pid, fd, address = struct.unpack_from("QI20xQQ", notice)
-        error = errno.ENETUNREACH
-        try:
-            if gate and is_marker(pid, address):
-                with connect(gate) as upstream:
-                    upstream.setblocking(is_blocking(pid, fd))
-                    swap = (call, ADDFD_SETFD, upstream.fileno(), fd, os.O_CLOEXEC)
-                    fcntl.ioctl(notifications, NOTIF_ADDFD, struct.pack("QIIII", *swap))
-                error = 0
-        except (OSError, ValueError, OverflowError, struct.error):
-            error = errno.ECONNREFUSED
-        fcntl.ioctl(notifications, NOTIF_SEND, struct.pack("QqiI", call, 0, -error, 0))
+        The call itself never runs, so changing the address after it was read gains nothing.
+        """
+        waiting = select.poll()
+        waiting.register(notifications, select.POLLIN)
+        if not any(events & select.POLLIN for _, events in waiting.poll(0)):
+            return
+        with contextlib.suppress(OSError):  # The caller may be gone.
+            notice = fcntl.ioctl(notifications, NOTIF_RECV, bytes(80))
+            call, pid, fd, address = struct.unpack_from("QI20xQQ", notice)
+            error = errno.ENETUNREACH
+            try:
+                if self.gate and is_marker(pid, address):
+                    ours, theirs = socket.socketpair()
+                    self.add(ours)
+                    with theirs:
+                        theirs.setblocking(is_blocking(pid, fd))
+                        swap = (call, ADDFD_SETFD, theirs.fileno(), fd, os.O_CLOEXEC)
+                        fcntl.ioctl(notifications, NOTIF_ADDFD, struct.pack("QIIII", *swap))
+                    error = 0
+            except (OSError, ValueError, OverflowError, struct.error):
+                error = errno.ECONNREFUSED
+            fcntl.ioctl(notifications, NOTIF_SEND, struct.pack("QqiI", call, 0, -error, 0))
 
 
 def is_marker(pid: int, address: int) -> bool:

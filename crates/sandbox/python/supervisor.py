@@ -1,8 +1,9 @@
 """Stays outside a session's confinement: starts its worker, enforces limits and ends the tree.
 
-Sleuth sends the plan as a line of JSON, then single bytes: resume, pause and interrupt.
-An empty line acknowledges a pause; any other line says why the session ended. When Sleuth's
-end closes, for whatever reason, the tree is killed.
+Sleuth sends the plan as a line of JSON, then single bytes: resume, pause and interrupt. Each line
+of the supervisor's starts with 1 if the gate was used since the last resume, or else 0. That alone
+acknowledges a pause; any more says why the session ended. When Sleuth's end closes, for whatever
+reason, the tree is killed.
 """
 
 import asyncio
@@ -31,21 +32,32 @@ def main(control_fd: int, channel: int, output: int, ruleset: int | None = None)
     os.dup2(output, 2)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     control = socket.socket(fileno=control_fd)
+    relay = network.Relay(None)
     try:
         # Nothing follows the plan until the worker is ready, so buffering loses nothing.
         with control.makefile("rb") as lines:
             plan = Plan(**json.loads(lines.readline()))
-        reason = Supervisor(plan, control, channel, ruleset).supervise()
+        relay.gate = plan.gate
+        reason = Supervisor(plan, control, relay, channel, ruleset).supervise()
     except Exception as error:
         reason = f"its sandbox failed: {error}"
-    control.sendall(" ".join(reason.split()).encode(errors="replace") + b"\n")
+    report(control, relay, reason)
+
+
+def report(control: socket.socket, relay: network.Relay, reason: str = "") -> None:
+    control.sendall(f"{relay.was_used:d}{' '.join(reason.split())}\n".encode(errors="replace"))
 
 
 class Supervisor:
     def __init__(
-        self, plan: Plan, control: socket.socket, channel: int, ruleset: int | None
+        self,
+        plan: Plan,
+        control: socket.socket,
+        relay: network.Relay,
+        channel: int,
+        ruleset: int | None,
     ) -> None:
-        self.plan, self.control = plan, control
+        self.plan, self.control, self.relay = plan, control, relay
         self.listener: socket.socket | None = None
         self.resumed = asyncio.Event()
         confine.prctl(confine.PR_SET_CHILD_SUBREAPER, 1)
@@ -95,11 +107,11 @@ class Supervisor:
     async def until_end(self) -> str:
         loop = asyncio.get_running_loop()
         for fd in self.notifications:
-            loop.add_reader(fd, network.answer_connect, fd, self.plan.gate)
+            loop.add_reader(fd, self.relay.answer_connect, fd)
         duties = [self.take_orders(), self.reap()]
         duties += map(self.watch, [self.meter.tree_excess, self.meter.disk_excess])
-        if self.listener and self.plan.gate:
-            duties.append(network.relay(self.listener, self.plan.gate))
+        if self.listener:
+            duties.append(self.relay.serve(self.listener))
         done, _ = await asyncio.wait(map(loop.create_task, duties), return_when="FIRST_COMPLETED")
         return done.pop().result()
 
@@ -113,6 +125,7 @@ class Supervisor:
             if order == b"i":
                 self.send(signal.SIGINT)
             elif order == b"r":
+                self.relay.was_used = False
                 self.resumed.set()
                 self.send(signal.SIGCONT)
             else:
@@ -121,7 +134,7 @@ class Supervisor:
                 self.resumed.clear()
                 if excess := self.meter.tree_excess() or self.meter.disk_excess():
                     return excess
-                self.control.sendall(b"\n")
+                report(self.control, self.relay)
         return "the session is over"
 
     async def reap(self) -> str:

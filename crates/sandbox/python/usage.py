@@ -12,6 +12,9 @@ BLOCK = 4096
 THREADS_FOR_EACH_PROCESS = 16
 # What a session may still write when its folder was full from the start.
 HEADROOM = 1 << 20
+# Saved variables have an allowance of their own, so that saving never ends a session.
+VARIABLES_FILE, VARIABLES_DRAFT = ".variables", ".variables.new"
+MAX_VARIABLES_BYTES = 250_000_000
 
 
 class Meter:
@@ -20,7 +23,10 @@ class Meter:
         self.plan, self.helpers = plan, helpers
         self.disk_bytes = plan.disk_mb << 20
         with contextlib.suppress(OSError):
-            self.disk_bytes = max(self.disk_bytes, folder_bytes(plan.folder) + HEADROOM)
+            # The code cannot have written a file that is over the limit, so that is an input.
+            sizes = (status for _, status in walk(plan.folder) if status.st_size > self.disk_bytes)
+            inputs = sum(status.st_blocks * 512 for status in sizes)
+            self.disk_bytes = max(self.disk_bytes + inputs, folder_bytes(plan.folder) + HEADROOM)
 
     def processes(self) -> list[int]:
         """The tree's processes, or enough of them to show that there are too many."""
@@ -90,7 +96,9 @@ def walk(folder: str) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def folder_bytes(folder: str) -> int:
-    return sum(max(status.st_blocks * 512, BLOCK) for _, status in walk(folder))
+    free = {f"{folder}/{name}": MAX_VARIABLES_BYTES for name in (VARIABLES_FILE, VARIABLES_DRAFT)}
+    sizes = (status.st_blocks * 512 - free.get(path, 0) for path, status in walk(folder))
+    return sum(max(size, BLOCK) for size in sizes)
 
 
 def deleted_bytes(pids: list[int]) -> int:

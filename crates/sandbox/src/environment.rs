@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use sleuth_agent::{Problem, Progress};
-use sleuth_platform::{FileLock, Folder, child};
+use sleuth_platform::{FileLock, Folder, child, files};
 use tokio::process::Command;
 use tokio::time::{Instant, timeout_at};
 
@@ -15,6 +16,8 @@ use crate::Config;
 use crate::uv::{self, Uv};
 
 /// The packages that are ready to import, by the names they are installed under.
+///
+/// Add new ones at the end: a cached environment then gains them at its next use.
 pub const PACKAGES: &[&str] = &[
     "pandas",
     "numpy",
@@ -32,10 +35,22 @@ pub const PACKAGES: &[&str] = &[
     "xlrd",
     "python-calamine",
     "pyarrow",
+    "python-docx",
+    "xlsxwriter",
+    "tabulate",
+    "jinja2",
+    "seaborn",
+    "statsmodels",
+    "duckdb",
 ];
+/// This many of them went into the folder's name in the first release, so they still do.
+const NAMING_PACKAGES: usize = 16;
 
 /// Builds, inside the sandbox, added packages that have no wheel.
 const BUILDER: &str = "pip";
+/// Saves variables.
+const PICKLER: &str = "cloudpickle";
+const CONSTRAINTS: &str = "constraints.txt";
 const PYTHON_VERSIONS: &str = ">=3.11";
 const BUILD_TIME: Duration = Duration::from_secs(30 * 60);
 /// Written last, so that a build that was killed is not taken for a finished one.
@@ -70,20 +85,40 @@ impl Environment {
     }
 
     pub(crate) async fn prepare(config: &Config, progress: &Progress) -> Result<Self, Problem> {
-        if let Some(environment) = Self::find(config) {
+        // An environment whose upgrade failed serves as it is, until Sleuth next starts.
+        static NOT_UPGRADED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+        let not_upgraded = || NOT_UPGRADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let will_do = |found: &Self| found.is_complete() || not_upgraded().contains(&found.root);
+        if let Some(environment) = Self::find(config).filter(will_do) {
             return Ok(environment);
         }
         let building = async {
             let home = Folder::at(&home(config))?;
             let _lock = lock(&home, progress).await?;
-            if Self::find(config).is_none() {
-                build(config, &home, progress).await?;
+            match Self::find(config) {
+                None => build(config, &home, progress).await?,
+                Some(found) if will_do(&found) => {}
+                Some(Self { root, .. }) => {
+                    progress.note("Adding new packages to Python; this is done once");
+                    let upgrade = async { install(&Uv::get(&home, progress).await?, &root).await };
+                    if let Err(problem) = upgrade.await {
+                        progress.note(&format!("Going on without them: {}", problem.message));
+                        not_upgraded().push(root);
+                    }
+                }
             }
             Self::find(config).ok_or_else(|| Problem::new("the new Python environment is broken"))
         };
         timeout_at(Instant::now() + BUILD_TIME, building).await.unwrap_or_else(|_| {
             Err(Problem::new("setting up Python took over 30 minutes").hint(uv::NETWORK_HINT))
         })
+    }
+
+    /// False for one that an earlier release built with fewer packages.
+    fn is_complete(&self) -> bool {
+        let listed = std::fs::read_to_string(self.constraints()).unwrap_or_default();
+        let has = |name: &&str| listed.lines().any(|line| line.split("==").next() == Some(name));
+        PACKAGES.iter().chain(&[PICKLER]).all(has)
     }
 
     pub(crate) fn python(&self) -> PathBuf {
@@ -96,7 +131,7 @@ impl Environment {
 
     /// The installed versions, which added packages must agree with.
     pub(crate) fn constraints(&self) -> PathBuf {
-        self.root.join("constraints.txt")
+        self.root.join(CONSTRAINTS)
     }
 
     /// What a session must be able to read, besides the system's programs and libraries.
@@ -112,9 +147,10 @@ pub(crate) fn home(config: &Config) -> PathBuf {
     config.cache.join("python")
 }
 
-/// Differs for each list of packages and interpreter, so that none is rebuilt while in use.
+/// Differs for each interpreter, so that none is rebuilt while in use.
 fn name(config: &Config) -> String {
-    let digest = Sha256::digest(format!("{PACKAGES:?} {BUILDER} {:?}", config.python));
+    let packages = PACKAGES.get(..NAMING_PACKAGES).unwrap_or(PACKAGES);
+    let digest = Sha256::digest(format!("{packages:?} {BUILDER} {:?}", config.python));
     format!("env-{}", uv::hex(digest.iter().take(6)))
 }
 
@@ -185,19 +221,27 @@ async fn build(config: &Config, home: &Folder, progress: &Progress) -> Result<()
     uv::run(venv.arg("--python").arg(wanted).arg(&root), "cannot make a Python environment")
         .await
         .map_err(|problem| problem.hint("install Python 3.11 or later"))?;
+    install(&uv, &root).await
+}
 
+/// Installs what is missing. What is there keeps its version, since sessions may be using it.
+async fn install(uv: &Uv, root: &Path) -> Result<(), Problem> {
+    let constraints = root.join(CONSTRAINTS);
     let mut install = uv.command(&["pip", "install"]);
-    install.arg("--python").arg(python(&root)).args(PACKAGES).arg(BUILDER);
+    install.arg("--python").arg(python(root)).args(PACKAGES).args([BUILDER, PICKLER]);
     // Wheels only, so that no build code runs here, where nothing confines it.
     install.args(["--only-binary", ":all:"]);
+    if constraints.is_file() {
+        install.arg("--constraint").arg(&constraints);
+    }
     (uv::run(&mut install, "cannot install Python's packages").await)
         .map_err(|problem| problem.hint(uv::NETWORK_HINT))?;
 
     let mut freeze = uv.command(&["pip", "freeze", "--python"]);
-    let versions = uv::run(freeze.arg(python(&root)), "cannot list Python's packages").await?;
-    tokio::fs::write(root.join("constraints.txt"), versions.stdout).await.map_err(failed)?;
-
-    let mut describe = command(&root, include_str!("../python/describe.py"));
+    let versions = uv::run(freeze.arg(python(root)), "cannot list Python's packages").await?;
+    let mut describe = command(root, include_str!("../python/describe.py"));
     let description = uv::run(&mut describe, "the new Python environment does not work").await?;
-    tokio::fs::write(root.join(MARKER), description.stdout).await.map_err(failed)
+    files::replace(&constraints, &versions.stdout)
+        .and_then(|()| files::replace(&root.join(MARKER), &description.stdout))
+        .map_err(|error| Problem::caused(format!("cannot write {}", root.display()), &error))
 }

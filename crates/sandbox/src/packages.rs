@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use sleuth_agent::{Problem, text};
-use sleuth_platform::Folder;
+use sleuth_platform::{Folder, files};
+
+const ADDED: &str = "requirements.txt";
 
 /// A run's package folders. Sessions can read them and nothing more.
 pub(crate) struct Packages {
@@ -13,6 +15,27 @@ pub(crate) struct Packages {
 impl Packages {
     pub(crate) fn at(folder: &Path) -> Result<Self, Problem> {
         Ok(Self { root: Folder::at(folder)?.path().to_owned() })
+    }
+
+    /// The requirements that were installed, in the order of asking.
+    pub(crate) fn added(&self) -> Vec<String> {
+        let list = std::fs::read_to_string(self.root.join(ADDED)).unwrap_or_default();
+        list.lines().map(str::to_owned).collect()
+    }
+
+    /// A new requirement takes the place of an earlier one for the same package.
+    pub(crate) fn record(&self, requirements: &[String]) -> Result<(), Problem> {
+        let name = |requirement: &str| {
+            let name = requirement.split(['[', '<', '>', '=', '!', '~']).next();
+            name.unwrap_or_default().to_lowercase().replace('_', "-")
+        };
+        let mut added = self.added();
+        for requirement in requirements {
+            added.retain(|earlier| name(earlier) != name(requirement));
+            added.push(requirement.clone());
+        }
+        files::replace(&self.root.join(ADDED), added.join("\n").as_bytes())
+            .map_err(|error| Problem::caused("cannot list the added packages", &error))
     }
 
     /// Written by uv, which runs no package's code to do so.

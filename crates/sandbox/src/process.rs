@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use sleuth_agent::{Answer, Problem, text};
+use serde::Serialize;
+use sleuth_agent::{Problem, text};
 use sleuth_platform::Folder;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -17,10 +17,10 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use crate::confine::{self, Access, Confinement};
 use crate::output::Output;
 use crate::packages::Packages;
+use crate::protocol::{CallResult, Request, exchange, json_line};
 use crate::runtime::Runtime;
 use crate::zygote::{START_TIME, socket_pair};
 
-const MAX_REPLY_BYTES: u64 = 64 << 20;
 /// A call that has printed this much is stopped.
 const FLOOD_BYTES: usize = 50_000_000;
 /// How long interrupted code has to stop before it is killed.
@@ -48,22 +48,11 @@ struct Plan<'a> {
     confinement: &'a Confinement,
 }
 
-/// The counterpart of `CallResult` in worker.py. The code can forge it, so nothing in it is trusted.
-#[derive(Default, Deserialize)]
-pub(crate) struct CallResult {
-    pub(crate) text: String,
-    pub(crate) failed: bool,
-    pub(crate) answer: Option<Answer>,
-    pub(crate) submit_url: Option<String>,
-    pub(crate) assigned_answer: Option<Answer>,
-    pub(crate) last_value: Option<Answer>,
-    pub(crate) images: Vec<String>,
-}
-
 /// How a call went.
 #[derive(Default)]
 pub(crate) struct Outcome {
-    pub(crate) reply: Option<CallResult>,
+    pub(crate) result: Option<CallResult>,
+    pub(crate) used_network: bool,
     /// Why the code was interrupted.
     pub(crate) interrupted: Option<&'static str>,
     /// Why the process is of no further use.
@@ -75,6 +64,8 @@ pub(crate) struct Process {
     supervisor: BufReader<UnixStream>,
     worker: BufReader<UnixStream>,
     output: pipe::Receiver,
+    /// What the supervisor last said of the current call.
+    used_gate: bool,
 }
 
 impl Process {
@@ -123,8 +114,12 @@ impl Process {
         let (supervisor, control) = socket_pair()?;
         let (worker, channel) = socket_pair()?;
         let (printed, output) = pipe::pipe()?;
-        let process =
-            Self { supervisor: BufReader::new(supervisor), worker: BufReader::new(worker), output };
+        let process = Self {
+            supervisor: BufReader::new(supervisor),
+            worker: BufReader::new(worker),
+            output,
+            used_gate: false,
+        };
         Ok((process, [control, channel, printed.into_blocking_fd()?]))
     }
 
@@ -135,27 +130,29 @@ impl Process {
         matches!(peeked, Err(rustix::io::Errno::AGAIN))
     }
 
-    /// Runs `code` until it ends, `deadline` passes or `cancelled` completes.
+    /// Runs `request` until it ends, `deadline` passes or `cancelled` completes.
     pub(crate) async fn call(
         &mut self,
-        code: &str,
+        request: &Request,
         deadline: Instant,
         cancelled: impl Future<Output = ()>,
         output: &mut Output,
     ) -> Outcome {
-        let Self { supervisor, worker, output: printed } = self;
+        let Self { supervisor, worker, output: printed, used_gate } = self;
+        *used_gate = false;
         // If the supervisor is gone so is the worker, which the exchange will show.
         let _ = supervisor.write_all(b"r").await;
-        let mut outcome = Outcome::default();
+        let (mut outcome, mut queried) = (Outcome::default(), false);
         {
-            let (exchange, grace) = (exchange(worker, code), sleep(GRACE));
+            let (exchange, grace) =
+                (exchange(worker, request, deadline, &mut queried), sleep(GRACE));
             tokio::pin!(exchange, cancelled, grace);
             let mut buffer = vec![0; 1 << 16];
             loop {
                 let running = outcome.interrupted.is_none();
                 let why = tokio::select! {
-                    reply = &mut exchange => {
-                        outcome.reply = reply.ok();
+                    result = &mut exchange => {
+                        outcome.result = result.ok();
                         break;
                     }
                     // A fork of the worker may hold its socket open after the worker has died.
@@ -180,10 +177,13 @@ impl Process {
             }
         }
         if outcome.ended.is_none() {
-            outcome.ended = self.settle(outcome.reply.is_some()).await;
+            outcome.ended = self.settle(outcome.result.is_some()).await;
         }
         self.drain(output);
-        outcome
+        // The supervisor cannot be asked about code that would not stop, so assume that it did.
+        let is_unknown =
+            outcome.ended.as_deref().is_some_and(|why| Some(why) == outcome.interrupted);
+        Outcome { used_network: queried || self.used_gate || is_unknown, ..outcome }
     }
 
     /// Pauses the tree until the next call, or learns why there can be none.
@@ -199,7 +199,10 @@ impl Process {
     async fn supervisor_says(&mut self) -> String {
         let mut line = String::new();
         match timeout(SUPERVISOR_TIME, self.supervisor.read_line(&mut line)).await {
-            Ok(Ok(1..)) => line.trim_end().to_owned(),
+            Ok(Ok(1..)) => {
+                self.used_gate = line.starts_with('1');
+                line.get(1..).unwrap_or_default().trim_end().to_owned()
+            }
             _ => "it was killed".to_owned(),
         }
     }
@@ -212,17 +215,4 @@ impl Process {
             output.push(buffer.get(..count).unwrap_or_default());
         }
     }
-}
-
-async fn exchange(worker: &mut BufReader<UnixStream>, code: &str) -> io::Result<CallResult> {
-    worker.write_all(&json_line(&code)?).await?;
-    let mut line = Vec::new();
-    worker.take(MAX_REPLY_BYTES).read_until(b'\n', &mut line).await?;
-    Ok(serde_json::from_slice(&line)?)
-}
-
-fn json_line(value: &impl Serialize) -> io::Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(value)?;
-    line.push(b'\n');
-    Ok(line)
 }

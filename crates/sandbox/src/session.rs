@@ -1,39 +1,40 @@
 //! A task's Python: its state lasts between calls, and it is restarted when it dies.
 
 use std::sync::{Arc, PoisonError};
+use std::time::Duration;
 
-use sleuth_agent::{Answer, Problem, Solution};
+use sleuth_agent::{Problem, text};
 use sleuth_platform::Folder;
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
+use crate::SqlHandler;
 use crate::environment::Environment;
+use crate::execution::{Execution, STATE_LOST, report};
 use crate::output::Output;
 use crate::process::{Launcher, Outcome, Process};
+use crate::protocol::{CallResult, Request};
 
-const MAX_IMAGES: usize = 20;
-const STATE_LOST: &str = "Variables and imports are lost; files are kept.";
+/// As usage.py names it.
+const VARIABLES_FILE: &str = ".variables";
+const SAVE_TIME: Duration = Duration::from_secs(10);
+const MAX_NAMES: usize = 500;
+const MAX_NAME_CHARS: usize = 100;
 
-/// What one call did.
+/// The names of saved variables, in the order in which the code made them.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Execution {
-    /// What was printed, then the last expression's value or a traceback, then any limit hit.
-    pub output: String,
-    pub failed: bool,
-    /// What the code gave to `answer()`.
-    pub solution: Option<Solution>,
-    /// Pictures that the call saved or showed, as names in the folder.
-    pub images: Vec<String>,
-    /// The `x` of `answer = x`, written in place of `answer(x)`.
-    pub assigned_answer: Option<Answer>,
-    /// The value of a final bare expression, if it is a scalar.
-    pub last_value: Option<Answer>,
+pub struct Restored {
+    pub restored: Vec<String>,
+    /// Too large, too slow, or of a kind that cannot be saved, such as a connection.
+    pub lost: Vec<String>,
 }
 
 /// Dropping a session kills its whole process tree.
 pub struct PythonSession {
+    folder: Folder,
     state: Arc<Mutex<State>>,
+    sql: std::sync::Mutex<Option<Arc<dyn SqlHandler>>>,
     /// Work runs in tasks, so that a caller who gives up leaves no exchange half done.
     tasks: std::sync::Mutex<JoinSet<()>>,
 }
@@ -46,13 +47,27 @@ struct State {
     expects_state: bool,
     /// Whether `process` has run any call.
     has_state: bool,
+    /// Whether code has run since the variables were last saved.
+    is_unsaved: bool,
 }
 
 impl PythonSession {
     pub(crate) fn new(launcher: Launcher, folder: Folder) -> Self {
-        let state =
-            State { launcher, folder, process: None, expects_state: false, has_state: false };
-        Self { state: Arc::new(Mutex::new(state)), tasks: std::sync::Mutex::default() }
+        let (process, expects_state, has_state, is_unsaved, sql, tasks) = Default::default();
+        let state = State {
+            launcher,
+            folder: folder.clone(),
+            process,
+            expects_state,
+            has_state,
+            is_unsaved,
+        };
+        Self { folder, state: Arc::new(Mutex::new(state)), sql, tasks }
+    }
+
+    /// Lets `sql()` reach these database servers, from the next call on.
+    pub fn set_sql_handler(&self, handler: Arc<dyn SqlHandler>) {
+        *self.sql.lock().unwrap_or_else(PoisonError::into_inner) = Some(handler);
     }
 
     /// Starts Python in the background. If that fails, `run` tries again and reports it.
@@ -69,12 +84,60 @@ impl PythonSession {
     /// At `deadline`, or when this future is dropped, the code is interrupted; if it has not
     /// stopped two seconds later it is killed.
     pub async fn run(&self, code: &str, deadline: Instant) -> Result<Execution, Problem> {
-        let late = || Problem::new("time ran out before Python was ready");
-        let locking = Arc::clone(&self.state).lock_owned();
-        let mut state = timeout_at(deadline, locking).await.map_err(|_| late())?;
+        let sql = self.sql.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let request = Request::Run { code: code.to_owned(), sql };
+        let (outcome, output) = self.call(self.lock(deadline).await?, request, deadline).await?;
+        Ok(report(outcome, output, &self.folder))
+    }
+
+    /// Writes the variables to a hidden file in the folder, unless no code has run since that was
+    /// last done. Those that are not written by `deadline`, or within 10 s, count as lost.
+    pub async fn save_variables(&self, deadline: Instant) -> Result<(), Problem> {
+        let state = self.lock(deadline).await?;
+        if !state.is_unsaved {
+            return Ok(());
+        }
+        let mut saved = Ok(());
+        if state.has_state && state.process.as_ref().is_some_and(Process::is_alive) {
+            let deadline = deadline.min(Instant::now() + SAVE_TIME);
+            let called = self.call(state, Request::SaveVariables, deadline).await;
+            saved = called.and_then(|(outcome, _)| succeeded(outcome, "save").map(drop));
+            if saved.is_ok() {
+                return saved;
+            }
+        }
+        // Older values must not come back as if they were the latest.
+        let _ = tokio::fs::remove_file(self.folder.path().join(VARIABLES_FILE)).await;
+        saved
+    }
+
+    /// Loads what an earlier session saved in this folder; call it before `run`. It runs no earlier
+    /// code again, and does not start Python if nothing was saved.
+    pub async fn restore_variables(&self, deadline: Instant) -> Result<Restored, Problem> {
+        let state = self.lock(deadline).await?;
+        if self.folder.path().join(VARIABLES_FILE).symlink_metadata().is_err() {
+            return Ok(Restored::default());
+        }
+        let (outcome, _) = self.call(state, Request::RestoreVariables, deadline).await?;
+        let CallResult { restored, lost, .. } = succeeded(outcome, "restore")?;
+        let [restored, lost] = [restored, lost].map(|names| {
+            names.iter().take(MAX_NAMES).map(|name| text::one_line(name, MAX_NAME_CHARS)).collect()
+        });
+        Ok(Restored { restored, lost })
+    }
+
+    async fn lock(&self, deadline: Instant) -> Result<OwnedMutexGuard<State>, Problem> {
+        timeout_at(deadline, Arc::clone(&self.state).lock_owned()).await.map_err(|_| late())
+    }
+
+    async fn call(
+        &self,
+        mut state: OwnedMutexGuard<State>,
+        request: Request,
+        deadline: Instant,
+    ) -> Result<(Outcome, Output), Problem> {
         let (mut sender, result) = oneshot::channel();
         let (started, has_started) = oneshot::channel();
-        let code = code.to_owned();
         self.spawn(async move {
             let process = state.take_live_process().await;
             if started.send(()).is_err() {
@@ -82,7 +145,7 @@ impl PythonSession {
                 return;
             }
             let result = match process {
-                Ok(process) => Ok(state.call(process, &code, deadline, &mut sender).await),
+                Ok(process) => Ok(state.call(process, &request, deadline, &mut sender).await),
                 Err(problem) => Err(problem),
             };
             let _ = sender.send(result);
@@ -96,6 +159,19 @@ impl PythonSession {
         while tasks.try_join_next().is_some() {}
         tasks.spawn(work);
     }
+}
+
+fn late() -> Problem {
+    Problem::new("time ran out before Python was ready")
+}
+
+fn succeeded(outcome: Outcome, verb: &str) -> Result<CallResult, Problem> {
+    let why = match (outcome.ended, outcome.result) {
+        (None, Some(result)) if !result.failed => return Ok(result),
+        (Some(why), _) => format!("Python was stopped: {why}"),
+        (None, result) => text::one_line(&result.unwrap_or_default().text, 300),
+    };
+    Err(Problem::new(format!("cannot {verb} Python's variables: {why}")))
 }
 
 impl State {
@@ -116,59 +192,31 @@ impl State {
     async fn call<T>(
         &mut self,
         mut process: Process,
-        code: &str,
+        request: &Request,
         deadline: Instant,
         caller: &mut oneshot::Sender<T>,
-    ) -> Execution {
+    ) -> (Outcome, Output) {
         let mut output = Output::new(self.launcher.runtime.config.limits.output_bytes);
         if self.expects_state && !self.has_state {
             output.push_line(&format!("[Python was restarted before this call. {STATE_LOST}]\n"));
         }
-        let outcome = process.call(code, deadline, caller.closed(), &mut output).await;
+        let outcome = process.call(request, deadline, caller.closed(), &mut output).await;
         self.has_state = outcome.ended.is_none();
         self.process = self.has_state.then_some(process);
-        if !caller.is_closed() {
-            self.expects_state = self.has_state;
+        match request {
+            Request::Run { .. } => {
+                self.is_unsaved = true;
+                if !caller.is_closed() {
+                    self.expects_state = self.has_state;
+                }
+            }
+            // What a save left out for lack of time is tried again by the next.
+            Request::SaveVariables => {
+                let failed = outcome.result.as_ref().is_none_or(|result| result.failed);
+                self.is_unsaved = failed || outcome.interrupted.is_some();
+            }
+            Request::RestoreVariables => self.expects_state |= self.has_state,
         }
-        report(outcome, output, &self.folder)
-    }
-}
-
-fn report(outcome: Outcome, mut output: Output, folder: &Folder) -> Execution {
-    let mut reply = outcome.reply.unwrap_or_default();
-    let notice = match (outcome.ended, outcome.interrupted) {
-        (Some(why), _) => Some(format!("[Python was stopped: {why}. {STATE_LOST}]")),
-        (None, Some(why)) => {
-            Some(format!("[The code was interrupted: {why}. Variables are kept.]"))
-        }
-        (None, None) => None,
-    };
-    output.push_line(&reply.text);
-    output.push_line(notice.as_deref().unwrap_or_default());
-    let mut checked = |answer: Option<Answer>| {
-        if let Some(Answer::File(name)) = &answer
-            && let Err(problem) = folder.open(name)
-        {
-            output.push_line(&problem.message);
-            reply.failed = true;
-            return None;
-        }
-        answer
-    };
-    let solution =
-        checked(reply.answer).map(|answer| Solution { answer, submit_url: reply.submit_url });
-    let (assigned_answer, last_value) = (checked(reply.assigned_answer), checked(reply.last_value));
-    Execution {
-        output: output.into_text(),
-        failed: solution.is_none() && (reply.failed || notice.is_some()),
-        images: reply
-            .images
-            .into_iter()
-            .take(MAX_IMAGES)
-            .filter(|name| folder.open(name).is_ok())
-            .collect(),
-        solution,
-        assigned_answer,
-        last_value,
+        (outcome, output)
     }
 }

@@ -48,6 +48,11 @@ impl Workspace {
             .unwrap_or_else(|_| Err(Problem::new("time ran out while installing packages")))
     }
 
+    /// What `add_packages` has installed in this run's folder, in any process, as it was asked for.
+    pub fn added_packages(&self) -> Vec<String> {
+        Packages { root: self.launcher.packages_dir.clone() }.added()
+    }
+
     fn packages(&self) -> Result<Packages, Problem> {
         Packages::at(&self.launcher.packages_dir)
     }
@@ -69,6 +74,7 @@ impl Workspace {
             }
             result => drop(result?),
         }
+        self.packages()?.record(requirements)?;
         Ok(format!("Installed {}.", requirements.join(", ")))
     }
 

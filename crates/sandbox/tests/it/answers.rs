@@ -50,6 +50,8 @@ async fn values_keep_their_types() {
         ("table.groupby('city')[['n']].sum()", r#"[{"city":"a","n":4},{"city":"b","n":2}]"#),
     ] {
         let expected = Execution { solution: Some(json(expected).into()), ..Execution::default() };
+        // Given by way of a call, so that it counts as computed.
+        let value = format!("(lambda: {value})()");
         assert_eq!(run.run(&format!("answer({value})")).await, expected, "{value}");
     }
 }

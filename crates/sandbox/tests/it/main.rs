@@ -2,6 +2,8 @@
 
 mod answers;
 mod confinement;
+mod databases;
+mod explanations;
 mod lifetime;
 mod limits;
 mod network;
@@ -9,3 +11,4 @@ mod packages;
 mod running;
 mod setup;
 mod support;
+mod variables;

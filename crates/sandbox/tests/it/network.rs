@@ -13,6 +13,7 @@ use crate::support::{Run, WORKS, config, gate, serve, under_each_backend};
 under_each_backend!(
     the_usual_clients_work_through_the_gate,
     nothing_gets_round_the_gate,
+    only_a_cell_that_reaches_the_gate_has_used_the_network,
     without_a_gate_there_is_no_network
 );
 
@@ -92,4 +93,30 @@ async fn without_a_gate_there_is_no_network(backend: Backend) {
     let run = Run::new(backend).await;
     let output = run.failure(&format!("import requests\nrequests.get('http://{host}')")).await;
     assert!(output.ends_with("This run has no network."), "{output}");
+}
+
+async fn only_a_cell_that_reaches_the_gate_has_used_the_network(backend: Backend) {
+    let host = serve("hello".into()).await;
+    let (sockets, allowed) = (TempDir::new().unwrap(), host.clone());
+    let gate = gate(sockets.path(), move |host| host == allowed);
+    let run = Run::with(config(backend), Some(&gate)).await;
+    let open = format!(
+        "tunnel = http.client.HTTPConnection(os.environ['https_proxy'].removeprefix('http://'))
+tunnel.set_tunnel('{host}')
+tunnel.connect()"
+    );
+    for (code, used_network) in [
+        ("import http.client, os, socket", false),
+        (&open, true),
+        ("1 + 1", false),
+        ("tunnel.request('GET', '/')\ntunnel.getresponse().read()", true),
+        ("2 + 2", false),
+    ] {
+        let execution = run.run(code).await;
+        assert_eq!((execution.failed, execution.used_network), (false, used_network), "{code}");
+    }
+    let port = host.rsplit_once(':').unwrap().1;
+    let direct = run.run(&format!("socket.create_connection(('127.0.0.1', {port}))")).await;
+    assert!(direct.output.contains("The sandbox refuses direct connections"), "{direct:?}");
+    assert!(!direct.used_network);
 }

@@ -2,7 +2,11 @@ use sleuth_sandbox::Backend;
 
 use crate::support::{Run, after, under_each_backend};
 
-under_each_backend!(state_lasts_and_output_keeps_its_order, every_ready_package_does_real_work);
+under_each_backend!(
+    state_lasts_and_output_keeps_its_order,
+    every_ready_package_does_real_work,
+    reports_need_no_install
+);
 
 #[tokio::test]
 async fn code_runs_unconfined_when_asked() {
@@ -119,4 +123,18 @@ async fn odd_code_gets_a_plain_result() {
             "{code}: {execution:?}"
         );
     }
+}
+
+async fn reports_need_no_install(backend: Backend) {
+    let run = Run::new(backend).await;
+    let code = "import docx, seaborn, statsmodels.formula.api as smf
+table = pd.DataFrame({'x': [1, 2, 3], 'y': [3, 5, 7]})
+report = docx.Document(); report.add_heading('Sales'); report.save('r.docx')
+table.to_excel('a.xlsx', engine='xlsxwriter'); table.style.highlight_max().to_excel('b.xlsx')
+print(docx.Document('r.docx').paragraphs[0].text, [pd.read_excel(f'{n}.xlsx').y.sum() for n in 'ab'])
+print(table.to_markdown(index=False).splitlines()[0], round(smf.ols('y ~ x', table).fit().params['x']))
+answer(seaborn.barplot(table, x='x', y='y'))";
+    let execution = run.run(code).await;
+    assert_eq!(execution.output, "Sales [15, 15]\n|   x |   y | 2\n");
+    assert_eq!(execution.solution.unwrap().answer.plain(), "answer.png");
 }

@@ -1,6 +1,7 @@
 //! Internal to Sleuth: the network gate, fetching, the browser and search.
 
 mod browser;
+mod charset;
 mod cookies;
 mod error;
 mod fetch;

@@ -38,6 +38,8 @@ pub(super) struct Activity {
     /// Downloads that were asked for. The browser announces each only some time later.
     pub(super) downloads: usize,
     pub(super) gone: bool,
+    /// URLs that stalled. The tab goes on refusing them, so it is not reused.
+    pub(super) blocked: Vec<Url>,
     /// Whether a script, frame or data of the document's own site met a fault that may pass.
     pub(super) lacks_a_part: bool,
     pub(super) document: Document,
@@ -64,6 +66,8 @@ pub(super) struct Request {
     pub(super) url: Url,
     pub(super) kind: Kind,
     pub(super) started: Instant,
+    /// The browser records plain text with no declared encoding as if it were Windows-1252.
+    pub(super) is_undeclared_text: bool,
     frame: String,
     loader: String,
 }
@@ -72,6 +76,7 @@ pub(super) struct Request {
 pub(super) enum Kind {
     Data,
     Script,
+    Style,
     /// Meant to stay open.
     Stream,
     Frame,
@@ -83,7 +88,7 @@ pub(super) struct Log {
     pub(super) console: Vec<String>,
     pub(super) notes: Vec<String>,
     /// The ids of requests whose replies may be JSON.
-    pub(super) fetched: Vec<(String, Url)>,
+    pub(super) fetched: Vec<(String, Request)>,
     /// Requests that the gate may have turned down.
     pub(super) maybe_refused: Vec<Url>,
     pub(super) opened_window: bool,
@@ -225,13 +230,18 @@ impl Activity {
                     "Script" => Kind::Script,
                     "EventSource" => Kind::Stream,
                     "Document" => Kind::Frame,
-                    "Stylesheet" | "Image" | "Font" => Kind::Other,
+                    "Stylesheet" => Kind::Style,
+                    "Image" | "Font" => Kind::Other,
                     _ => return,
                 };
                 self.begin(event, event.text("/request/url"), kind);
             }
             "webSocketCreated" => self.begin(event, event.text("/url"), Kind::Stream),
             "responseReceived" => {
+                if let Some(request) = self.requests.get_mut(id) {
+                    request.is_undeclared_text = event.text("/response/mimeType") == "text/plain"
+                        && event.text("/response/charset").is_empty();
+                }
                 if matches!(event.number("/response/status") as u16, 408 | 429 | 500..) {
                     self.miss(id);
                 }
@@ -251,7 +261,7 @@ impl Activity {
             "loadingFinished" => {
                 let Some(request) = self.requests.remove(id) else { return };
                 if request.kind == Kind::Data && self.log.fetched.len() < MAX_FETCHED {
-                    self.log.fetched.push((id.to_owned(), request.url));
+                    self.log.fetched.push((id.to_owned(), request));
                 } else if request.kind == Kind::Script && !self.loading {
                     self.late_script = Some(Instant::now());
                 }
@@ -282,7 +292,14 @@ impl Activity {
         let Ok(url) = text::head(url, 4_000).parse() else { return };
         let (frame, loader) = (event.text("/frameId").into(), event.text("/loaderId").into());
         if self.requests.len() < MAX_REQUESTS {
-            let request = Request { url, kind, started: Instant::now(), frame, loader };
+            let request = Request {
+                url,
+                kind,
+                started: Instant::now(),
+                is_undeclared_text: false,
+                frame,
+                loader,
+            };
             self.requests.insert(event.text("/requestId").to_owned(), request);
         }
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use encoding_rs::WINDOWS_1252;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use serde::Deserialize;
@@ -77,6 +78,7 @@ impl Capture<'_> {
         let document = tab.activity.borrow().document.clone();
         let mut page = Rendered::empty(document.url.unwrap_or(asked.clone()), document.status);
         if !document.failed {
+            tab.give_up_on_styles();
             let snapshot = tab.snapshot().await?;
             if document.cut_short {
                 tab.note("the connection broke, and the page's end is missing");
@@ -103,8 +105,9 @@ impl Capture<'_> {
             let failure = self.gate.failure(&url, self.since);
             failure.into_iter().for_each(|error| log.note(error.to_string().replace('\n', "; ")));
         }
-        let bodies =
-            log.fetched.into_iter().map(async |(id, url)| Some((url, tab.json(&id).await?)));
+        let bodies = log.fetched.into_iter().map(async |(id, request)| {
+            Some((request.url, tab.json(&id, request.is_undeclared_text).await?))
+        });
         page.fetched = join_all(bodies).await.into_iter().flatten().collect();
         Ok(Rendered { console: log.console, notes: log.notes, ..page })
     }
@@ -177,13 +180,17 @@ impl Tab {
         self.apply(resolved.text("/object/objectId"), function, argument).await
     }
 
-    async fn json(&self, request: &str) -> Option<String> {
+    async fn json(&self, request: &str, is_undeclared_text: bool) -> Option<String> {
         let reply =
             self.call("Network.getResponseBody", json!({"requestId": request})).await.ok()?;
         let body = match reply.text("/body") {
             body if reply.field("/base64Encoded") == true => {
                 String::from_utf8(BASE64_STANDARD.decode(body).ok()?).ok()?
             }
+            body if is_undeclared_text => match WINDOWS_1252.encode(body) {
+                (sent, _, false) => str::from_utf8(&sent).unwrap_or(body).to_owned(),
+                _ => body.to_owned(),
+            },
             body => body.to_owned(),
         };
         serde_json::from_str::<serde::de::IgnoredAny>(&body).ok()?;

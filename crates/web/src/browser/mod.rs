@@ -11,6 +11,7 @@ mod process;
 mod render;
 mod settle;
 mod tab;
+mod utf8;
 
 use std::path::PathBuf;
 use std::pin::pin;

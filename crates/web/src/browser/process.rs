@@ -76,7 +76,8 @@ const FLAGS: &[&str] = &[
     "--disable-prompt-on-repost",
     "--disable-site-isolation-trials",
     "--disable-blink-features=AutomationControlled",
-    "--blink-settings=lazyLoadEnabled=false",
+    // Other encodings are still detected; see also utf8.rs.
+    "--blink-settings=lazyLoadEnabled=false,defaultTextEncodingName=UTF-8",
 ];
 const FEATURES_OFF: &[&str] = &[
     "AutofillServerCommunication",

@@ -23,6 +23,7 @@ const ATTEMPTS: usize = 3;
 /// The pauses before a page that came incomplete is loaded again, while `RELOAD_TIME` lasts.
 const RELOAD_MILLIS: [u64; 4] = [50, 150, 450, 1_350];
 const RELOAD_TIME: Duration = Duration::from_secs(8);
+const TIME_AFTER_STALL: Duration = Duration::from_secs(3);
 const TABS_PER_RUN: usize = 4;
 /// A tab's process grows with every page, so it is replaced after this many.
 const PAGES_PER_TAB: u64 = 50;
@@ -133,24 +134,47 @@ impl Renderer {
         let context = self.context_in(process).await?;
         // To a tab that shows the same address, a new fragment would not be a new page.
         let spare = self.spare.lock().await.take_if(|_| url.fragment().is_none());
-        let tab = match spare.filter(|tab| tab.is_alive()) {
+        let mut tab = match spare.filter(|tab| tab.is_alive()) {
             Some(tab) => tab,
             None => context.new_tab().await?,
         };
         context.sync_cookies(&self.jar).await?;
-        let page = self.read(&tab, url, deadline).await;
+        let page = self.read(&context, &mut tab, url, deadline).await;
         // Losing the browser now costs the page's cookies, so the page is loaded again.
         context.sync_cookies(&self.jar).await?;
         *interrupted = !tab.is_alive();
         Ok((page?, tab))
     }
 
-    async fn read(&self, tab: &Tab, url: &Url, deadline: Instant) -> Result<Rendered, Problem> {
-        let (since, limit) = (Instant::now(), self.page_limit(deadline));
-        let navigation = self.go(tab, url, limit).await?;
+    async fn read(
+        &self,
+        context: &Context,
+        tab: &mut Arc<Tab>,
+        url: &Url,
+        deadline: Instant,
+    ) -> Result<Rendered, Problem> {
+        let (since, mut limit) = (Instant::now(), self.page_limit(deadline));
+        let mut navigation = self.go(tab, url, limit).await?;
+        let is_html = |tab: &Tab| {
+            ["", "text/html", "application/xhtml+xml"]
+                .contains(&&*tab.activity.borrow().reply.media_type)
+        };
+        if matches!(navigation, Navigation::Page) && is_html(tab) {
+            let stalled = tab.stalled_urls(limit).await;
+            // One request cannot be ended alone, so the page is loaded again without them.
+            if !stalled.is_empty() {
+                *tab = context.new_tab().await?;
+                tab.block(&stalled);
+                navigation = self.go(tab, url, limit).await?;
+                limit = limit.min(Instant::now() + TIME_AFTER_STALL);
+                for url in stalled.iter().map(shown) {
+                    tab.note(format!("{url} did not arrive, and the page is shown without it"));
+                }
+            }
+        }
+        let tab = &**tab;
         let reply = tab.activity.borrow().reply.clone();
-        let is_page = ["", "text/html", "application/xhtml+xml"].contains(&&*reply.media_type);
-        if matches!(navigation, Navigation::Download) || !(is_page || reply.status >= 400) {
+        if matches!(navigation, Navigation::Download) || !(is_html(tab) || reply.status >= 400) {
             let file = Rendered::empty(reply.url.unwrap_or(url.clone()), reply.status);
             return Ok(Rendered { file_type: Some(reply.media_type), ..file });
         }
@@ -251,7 +275,10 @@ impl Renderer {
 fn reusable(tab: Arc<Tab>, shows_a_page: bool) -> Option<Arc<Tab>> {
     let is_fit = {
         let activity = tab.activity.borrow();
-        shows_a_page && !activity.never_idle && activity.documents < PAGES_PER_TAB
+        shows_a_page
+            && !activity.never_idle
+            && activity.blocked.is_empty()
+            && activity.documents < PAGES_PER_TAB
     };
     is_fit.then(|| {
         tab.tell("Runtime.evaluate", json!({"expression": "__sleuth.rest()", "silent": true}));

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use sleuth_agent::Problem;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
+use url::Url;
 
 use super::activity::{Activity, Kind, Request};
 use super::tab::Tab;
@@ -22,7 +23,12 @@ const WAIT_FOR_STREAMS: Duration = Duration::from_secs(1);
 const COMPILE_TIME: Duration = Duration::from_millis(80);
 /// A page with nothing on it gets this long for work that no hook can see.
 const GRACE_IF_EMPTY: Duration = Duration::from_millis(300);
+/// How long scripts and style sheets may keep a page from being parsed.
+const STALL_TIME: Duration = Duration::from_secs(7);
+/// A request that began later than this before then may only have been waiting its turn.
+const LEAST_STALL: Duration = Duration::from_secs(2);
 const BARE_CHARS: usize = 20;
+const MAX_NAMED: usize = 5;
 const MAX_PAUSE: Duration = Duration::from_millis(100);
 
 /// What `watch.js` says of a frame.
@@ -40,6 +46,36 @@ struct Probe {
 }
 
 impl Tab {
+    /// Waits for the page to be parsed. If it is not, gives the requests that may be holding it up.
+    pub(super) async fn stalled_urls(&self, limit: Instant) -> Vec<Url> {
+        let parsed = timeout_at(limit, timeout(STALL_TIME, self.until(|now| !now.loading))).await;
+        if !matches!(parsed, Ok(Err(_))) {
+            return Vec::new();
+        }
+        let activity = self.activity.borrow();
+        let is_stalled = |request: &&Request| {
+            request.kind != Kind::Stream && request.started.elapsed() > LEAST_STALL
+        };
+        activity.requests.values().filter(is_stalled).map(|request| request.url.clone()).collect()
+    }
+
+    pub(super) fn block(&self, urls: &[Url]) {
+        self.activity.send_modify(|activity| activity.blocked.extend_from_slice(urls));
+        self.tell("Network.setBlockedURLs", json!({"urls": self.activity.borrow().blocked}));
+    }
+
+    /// While a style sheet is awaited, the browser neither draws the page nor searches its source.
+    pub(super) fn give_up_on_styles(&self) {
+        let urls: Vec<_> = (self.activity.borrow().requests.values())
+            .filter(|request| request.kind == Kind::Style)
+            .map(|request| request.url.clone())
+            .collect();
+        if !urls.is_empty() {
+            self.block(&urls);
+            self.tell("Page.stopLoading", json!({}));
+        }
+    }
+
     /// Waits until the page has settled, or until `limit`. A note says what was still going on.
     pub(super) async fn settle(&self, limit: Instant) -> Result<(), Problem> {
         if let Ok(outcome) = timeout_at(limit, self.watch()).await {
@@ -133,11 +169,14 @@ fn is_busy(activity: &Activity, probe: &Probe, start: Instant, changed: bool) ->
 
 fn note_unfinished(activity: &mut Activity, probe: &Probe) {
     let soon = |millis: Option<f64>| millis.is_some_and(|ms| ms < WAIT.as_millis() as f64);
-    let open = activity.requests.values().min_by_key(|request| request.started);
+    let mut open: Vec<_> = activity.requests.values().collect();
+    open.sort_by_key(|request| request.started);
     activity.never_idle =
-        probe.busy || open.is_some() || soon(probe.timeout) || soon(probe.interval);
-    if let Some(url) = open.map(|request| shown(&request.url)) {
-        activity.log.note(format!("the page was still waiting for {url}"));
+        probe.busy || !open.is_empty() || soon(probe.timeout) || soon(probe.interval);
+    if !open.is_empty() {
+        for request in open.into_iter().take(MAX_NAMED) {
+            activity.log.note(format!("the page was still waiting for {}", shown(&request.url)));
+        }
     } else if activity.never_idle {
         activity.log.note("the page keeps running timers, and may still change".into());
     } else if let Some(millis) = probe.timeout.filter(|millis| *millis <= 60_000.0) {

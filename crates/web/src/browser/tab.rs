@@ -9,6 +9,7 @@ use url::Url;
 
 use super::activity::{Activity, exception};
 use super::cdp::{Cdp, Fields, Listener, ROOT, stopped};
+use super::utf8::{self, Utf8Labeller};
 use crate::Policy;
 
 /// Runs in every frame before the page's own scripts.
@@ -22,6 +23,7 @@ pub(super) struct Tab {
     cdp: Arc<Cdp>,
     session: String,
     policy: Policy,
+    labeller: Utf8Labeller,
 }
 
 /// How a navigation ended.
@@ -37,8 +39,15 @@ impl Tab {
     pub(super) fn set_up(cdp: Arc<Cdp>, attached: &Value, policy: &Policy) -> Arc<Self> {
         let (id, session) = (attached.text("/targetInfo/targetId"), attached.text("/sessionId"));
         let activity = watch::Sender::new(Activity::of(id));
-        let tab =
-            Self { id: id.into(), activity, cdp, session: session.into(), policy: policy.clone() };
+        let labeller = Utf8Labeller::new(cdp.clone(), session);
+        let tab = Self {
+            id: id.into(),
+            activity,
+            cdp,
+            session: session.into(),
+            policy: policy.clone(),
+            labeller,
+        };
         let tab = Arc::new(tab);
         tab.cdp.listen(session, Arc::<Self>::downgrade(&tab));
         let buffers = json!({"maxTotalBufferSize": 8 << 20, "maxResourceBufferSize": 2 << 20, "maxPostDataSize": 1});
@@ -55,12 +64,10 @@ impl Tab {
         }
         // The gate cannot see the path of an https request, so blocked paths are checked here.
         let hosts = policy.blocked.iter().filter_map(|rule| rule.trim().split_once('/'));
-        let patterns: Vec<_> = hosts
-            .map(|(host, _)| json!({"urlPattern": format!("*{}*", host.to_lowercase())}))
-            .collect();
-        if !patterns.is_empty() {
-            tab.tell("Fetch.enable", json!({"patterns": patterns}));
-        }
+        let blocked =
+            hosts.map(|(host, _)| json!({"urlPattern": format!("*{}*", host.to_lowercase())}));
+        let patterns: Vec<_> = blocked.chain(utf8::patterns()).collect();
+        tab.tell("Fetch.enable", json!({"patterns": patterns}));
         tab.tell("Runtime.runIfWaitingForDebugger", json!({}));
         tab
     }
@@ -193,6 +200,9 @@ impl Listener for Tab {
             "Page.javascriptDialogOpening" => {
                 let answer = json!({"accept": true, "promptText": params.text("/defaultPrompt")});
                 self.tell("Page.handleJavaScriptDialog", answer);
+            }
+            "Fetch.requestPaused" if params.get("responseStatusCode").is_some() => {
+                self.labeller.on_response(params);
             }
             "Fetch.requestPaused" => self.apply_policy(params),
             _ => {}

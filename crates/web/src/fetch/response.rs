@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use bytes::Bytes;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::Encoding;
 use percent_encoding::percent_decode_str;
 use reqwest::header::HeaderMap;
 use sleuth_agent::{Problem, text};
@@ -13,7 +12,7 @@ use tokio::io::AsyncWriteExt;
 use url::Url;
 
 use crate::limits::RequestTime;
-use crate::{FetchError, shown};
+use crate::{FetchError, charset, shown};
 
 /// For a download whose name has no extension. `mime_guess` would call a JPEG `.jfif`.
 const EXTENSIONS: [(&str, &str); 12] = [
@@ -82,11 +81,12 @@ impl Response {
 
     /// The whole body, decoded. More than `max` bytes is an error.
     pub async fn text(self, max: u64) -> Result<String, FetchError> {
-        let (in_header, is_html) =
-            (self.header("content-type").and_then(charset), self.media_type() == "text/html");
+        let (in_header, is_html) = (
+            self.header("content-type").and_then(charset::declared),
+            self.media_type() == "text/html",
+        );
         let bytes = self.bytes(max).await?;
-        let markup = bytes.get(..2048).unwrap_or(&bytes);
-        let declared = in_header.or(charset(&String::from_utf8_lossy(markup)).filter(|_| is_html));
+        let declared = in_header.or(charset::declared_in_markup(&bytes).filter(|_| is_html));
         let encoding = declared.unwrap_or_else(|| {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             detector.feed(&bytes, true);
@@ -174,11 +174,4 @@ fn parameter(header: &str, name: &str) -> Option<String> {
     let mut pairs = fields.iter().filter_map(|field| field.split_once('='));
     let (_, value) = pairs.find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?;
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-/// The encoding after the first `charset=`, in a header or in markup.
-fn charset(text: &str) -> Option<&'static Encoding> {
-    let text = text.to_ascii_lowercase();
-    let label = text.split_once("charset=")?.1.trim_start_matches(['"', '\'', ' ']);
-    Encoding::for_label(label.split(['"', '\'', ';', ' ', '/', '>']).next()?.as_bytes())
 }

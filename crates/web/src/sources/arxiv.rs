@@ -14,6 +14,7 @@ use super::urls::{address, is_on};
 
 pub(super) const SPEC: Spec = Spec {
     gap: Duration::from_secs(3),
+    rate_limit_statuses: &[406],
     connections: 1,
     search: Some((SearchSource::Arxiv, |client, query| Box::pin(search(client, query)))),
     locate: Some(|client, url, as_of| Box::pin(locate(client, url, as_of))),

@@ -13,3 +13,9 @@ pub struct SourcesConfig {
     /// An email or address for the `User-Agent`. Wikipedia allows more requests with one.
     pub contact: Option<String>,
 }
+
+impl SourcesConfig {
+    pub(super) fn contact(&self) -> Option<&str> {
+        self.contact.as_deref().filter(|contact| !contact.trim().is_empty())
+    }
+}

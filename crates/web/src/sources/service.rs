@@ -13,7 +13,7 @@ use url::Url;
 
 use super::config::SourcesConfig;
 use super::query::{Query, SearchSource};
-use super::rate_limiter::RateLimiter;
+use super::rate_limiter::{Quota, RateLimiter};
 use super::results::{Located, Results};
 use super::urls::address;
 use crate::{Browser, Fetch, HostPort, Method, Policy, Response, WebSession};
@@ -41,6 +41,9 @@ pub(super) struct Spec {
     pub key: fn(&SourcesConfig) -> Option<&str>,
     /// The least time between the starts of two calls.
     pub gap: Duration,
+    pub quota: fn(&SourcesConfig) -> Option<Quota>,
+    /// The statuses by which it limits the rate, besides 429.
+    pub rate_limit_statuses: &'static [u16],
     pub connections: usize,
     pub search: Option<(SearchSource, Search)>,
     /// Gives `None`, without a request, for an address that is not this source's.
@@ -57,6 +60,8 @@ impl Spec {
             needs_setup: false,
             key: |_| None,
             gap: Duration::ZERO,
+            quota: |_| None,
+            rate_limit_statuses: &[],
             connections: 4,
             search: None,
             locate: None,
@@ -88,7 +93,7 @@ pub(super) struct Service {
 impl Service {
     pub(super) fn new(spec: &'static Spec, config: &SourcesConfig) -> Self {
         let key = (spec.key)(config).map(str::trim).filter(|key| !key.is_empty());
-        let contact = text::one_line(config.contact.as_deref().unwrap_or("research agent"), 200);
+        let contact = text::one_line(config.contact().unwrap_or("research agent"), 200);
         Self {
             spec,
             key: key.map(str::to_owned),
@@ -96,7 +101,7 @@ impl Service {
             base_url: config.base_urls.get(spec.name).cloned(),
             own_session: OnceCell::new(),
             connections: Semaphore::new(spec.connections),
-            limiter: RateLimiter::new(spec.gap),
+            limiter: RateLimiter::new(spec.gap, (spec.quota)(config)),
         }
     }
 
@@ -159,7 +164,7 @@ impl<'a> SourceClient<'a> {
             let asked = retry_after(&response);
             let status = response.status;
             let body = response.text(MAX_REPLY_BYTES).await.map_err(|e| self.failed(e))?;
-            if !is_rate_limit(status, asked) {
+            if !self.is_rate_limit(status, asked) {
                 return Ok(TextResponse { status, body });
             }
             let in_body = || {
@@ -190,7 +195,7 @@ impl<'a> SourceClient<'a> {
         let response = self.send(self.get(url)).await?;
         match (response.status, retry_after(&response)) {
             (200, _) => Ok(response),
-            (status, asked) if is_rate_limit(status, asked) => Err(self.rate_limited(asked)),
+            (status, asked) if self.is_rate_limit(status, asked) => Err(self.rate_limited(asked)),
             (status, _) => Err(self.problem(format!("answered with HTTP {status}"))),
         }
     }
@@ -261,6 +266,12 @@ impl<'a> SourceClient<'a> {
         self.service.limiter.cool_down(why, BLOCK_COOLDOWN)
     }
 
+    fn is_rate_limit(self, status: u16, retry_after: Option<Duration>) -> bool {
+        status == 429
+            || status == 503 && retry_after.is_some()
+            || self.service.spec.rate_limit_statuses.contains(&status)
+    }
+
     pub(super) fn rate_limited(self, asked: Option<Duration>) -> Problem {
         let time = asked.unwrap_or(RATE_LIMIT_COOLDOWN).min(MAX_COOLDOWN);
         self.service.limiter.cool_down(self.problem("is limiting the rate of requests"), time)
@@ -271,10 +282,6 @@ impl<'a> SourceClient<'a> {
         let title = self.service.spec.title;
         Results::default().noting(Some(format!("{title} gives nothing after page {last_page}")))
     }
-}
-
-fn is_rate_limit(status: u16, retry_after: Option<Duration>) -> bool {
-    status == 429 || status == 503 && retry_after.is_some()
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {

@@ -11,12 +11,15 @@ use url::Url;
 
 use super::markup::{off_runtime, plain};
 use super::query::{PAGE_SIZE, Query, SearchSource, language_code};
+use super::rate_limiter::Quota;
 use super::results::{Hit, Located, Results};
 use super::service::{SourceClient, Spec};
 use super::urls::{address, parameter};
 
 pub(super) const SPEC: Spec = Spec {
+    // This gives the 200 a minute that a client with a contact may make.
     gap: Duration::from_millis(300),
+    quota: |config| config.contact().is_none().then(anonymous_quota),
     connections: 3,
     search: Some((SearchSource::Wikipedia, |client, query| Box::pin(search(client, query)))),
     locate: Some(|client, url, as_of| Box::pin(locate(client, url, as_of))),
@@ -27,6 +30,12 @@ const CLUTTER: &str = ".mw-editsection, .mw-cite-backlink, .navbox, .navbox-styl
                        .vertical-navbox, .sortkey, #toc, link, script, style";
 /// The API's parser gives only a part of these pages, or nothing.
 const LISTINGS: [&str; 3] = ["Special:", "Category:", "File:"];
+
+fn anonymous_quota() -> Quota {
+    let used_up = Problem::new("Wikipedia allows 10 requests a minute without contact details")
+        .hint("set SLEUTH_NETWORK__CONTACT to your email to get 200");
+    Quota { calls: 10, used_up }
+}
 
 /// One language's Wikipedia.
 #[derive(Clone, Copy)]

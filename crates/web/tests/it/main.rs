@@ -3,6 +3,7 @@
 mod browse;
 mod browser_gate;
 mod chromium;
+mod encodings;
 mod fetch;
 mod gate;
 mod lifecycle;

@@ -89,3 +89,41 @@ fn a_page_that_hangs_ends_at_its_limit_and_the_run_goes_on() {
         assert_eq!(body(&render(&session, &site, "/next").await), "done");
     });
 }
+
+/// The page's own limit is 90 s here, at which it would be noted as not having settled.
+#[test]
+fn a_subresource_that_hangs_is_named_and_left_out() {
+    let (without, waiting) = ("did not arrive, and the page is shown without it", "still waiting");
+    let sync = "<script>try { const r = new XMLHttpRequest; r.open('GET', '/never', false); r.send() } catch {}</script>";
+    let cases = [
+        ("<img src=/never>", waiting),
+        ("<iframe src=/never></iframe>", waiting),
+        ("<link rel=stylesheet href=/never>", without),
+        ("<script src=/never></script>", without),
+        ("<script defer src=/never></script>", without),
+        (sync, without),
+    ];
+    run(async move {
+        let check = async |(markup, words): (&str, &str)| {
+            let html = format!("{markup}{WAITING}<script>document.write('The' + ' end.')</script>");
+            let routes = pages(&[("/", &html)]).route("/never", get(std::future::pending::<()>));
+            let site = Site::serve(routes).await;
+            let page = render(&session(&[&site]).await, &site, "/").await;
+            let names_it = |note: &String| note.contains("/never") && note.contains(words);
+            assert!(page.html.contains("The end.") && page.notes.iter().any(names_it), "{page:?}");
+        };
+        futures::future::join_all(cases.map(check)).await;
+    });
+}
+
+#[test]
+fn a_style_sheet_that_hangs_does_not_cost_the_screenshot() {
+    run(async {
+        let html =
+            "<link rel=stylesheet href=/never><svg width=300 height=300><circle r=99 /></svg>";
+        let routes = pages(&[("/", html)]).route("/never", get(std::future::pending::<()>));
+        let site = Site::serve(routes).await;
+        let page = render(&session(&[&site]).await, &site, "/").await;
+        assert!(page.screenshot.is_some(), "{page:?}");
+    });
+}

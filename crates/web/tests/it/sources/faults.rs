@@ -6,7 +6,7 @@ use futures::future::join_all;
 use serde_json::json;
 use sleuth_agent::Problem;
 use sleuth_web::Policy;
-use sleuth_web::sources::{Located, SOURCE_NAMES, SearchSource};
+use sleuth_web::sources::{Located, SOURCE_NAMES, SearchSource, Sources, SourcesConfig};
 use tokio::time::Instant;
 
 use super::{Reply, StandIn, arxiv, engines, ok, silence, urls, wayback, wikipedia, youtube};
@@ -179,4 +179,33 @@ async fn every_call_can_be_spawned() {
         stand_in.sources.check(&stand_in.session, later()).await.len()
     });
     assert_eq!(work.await.unwrap(), SOURCE_NAMES.len());
+}
+
+#[tokio::test]
+async fn a_406_is_a_rate_limit_at_arxiv_alone() {
+    assert_rests("arxiv", Reply::new(406, ""), "is limiting the rate").await;
+    let paper = StandIn::playing("arxiv", [Reply::new(406, "")]).await;
+    assert!(paper.refusal("https://arxiv.org/abs/1605.08386", None).await.contains("limiting"));
+    let other = StandIn::playing("wikipedia", [Reply::new(406, "")]).await;
+    let problem = ask(&other, "wikipedia", later()).await.unwrap_err();
+    assert_eq!(problem.message, "Wikipedia answered with HTTP 406");
+}
+
+#[tokio::test]
+async fn wikipedia_gets_ten_requests_a_minute_unless_a_contact_is_set() {
+    let eleventh = async |contact: Option<&str>| {
+        let mut stand_in = StandIn::playing("wikipedia", [ok(wikipedia::found())]).await;
+        stand_in.sources = Sources::new(SourcesConfig {
+            base_urls: SOURCE_NAMES.map(|name| (name.to_owned(), stand_in.site.url(name))).into(),
+            contact: contact.map(str::to_owned),
+            ..SourcesConfig::default()
+        });
+        for _ in 0..10 {
+            ask(&stand_in, "wikipedia", later()).await.unwrap();
+        }
+        (ask(&stand_in, "wikipedia", later()).await, stand_in.requests("wikipedia").len())
+    };
+    let (known, (refused, sent)) = tokio::join!(eleventh(Some("ada@example.com")), eleventh(None));
+    assert_eq!((known, sent), ((Ok(()), 11), 10));
+    assert!(refused.unwrap_err().hint.unwrap().contains("SLEUTH_NETWORK__CONTACT"));
 }

@@ -78,13 +78,23 @@ pub(crate) fn ffmpeg(
     let (start, pixels) = (format!("{seconds:.3}"), input.context.limits.pixels);
     let pixels = pixels.min(i32::MAX as u64).to_string();
     let mut arguments = vec!["-nostdin", "-hide_banner", "-nostats", "-threads", "2"];
-    arguments.extend(["-protocol_whitelist", "cache,pipe", "-format_whitelist", CONTAINERS]);
+    let (protocols, source) = seekable_stdin();
+    arguments.extend(["-protocol_whitelist", protocols, "-format_whitelist", CONTAINERS]);
     arguments.extend(["-max_pixels", &pixels].into_iter().filter(|_| output.contains(&"-an")));
     arguments.extend(["-ss", &start].into_iter().filter(|_| seconds > 0.0));
-    // The cache lets it seek in a pipe, as a file with its index at the end requires.
-    arguments.extend(["-read_ahead_limit", "-1", "-i", "cache:pipe:0"]);
+    arguments.extend(source);
     arguments.extend(output.iter().chain(&["-threads", "1", "-filter_threads", "1", "pipe:1"]));
     run(input.context, program, &arguments, input.open()?)
+}
+
+/// The protocols and arguments by which ffmpeg can seek in its input, as a file with its index at
+/// the end requires. Its cache needs `/tmp`, which Landlock forbids; bubblewrap has no `/dev/stdin`.
+fn seekable_stdin() -> (&'static str, &'static [&'static str]) {
+    if Path::new("/dev/stdin").exists() {
+        ("file", &["-i", "file:/dev/stdin"])
+    } else {
+        ("cache,pipe", &["-read_ahead_limit", "-1", "-i", "cache:pipe:0"])
+    }
 }
 
 fn missing(program: &str) -> Problem {

@@ -32,6 +32,7 @@ for purpose in "$@"; do
         ;;
     test)
         need tesseract-ocr has tesseract
+        need tesseract-ocr-rus sh -c 'tesseract --list-langs | grep -qx rus'
         need ffmpeg has ffmpeg
         need openssl has openssl
         need espeak-ng has espeak-ng

@@ -1,13 +1,13 @@
-//! Decoding images, and fitting them for a vision model.
+//! Fitting images for a vision model.
 
-use std::io::{BufReader, Cursor};
+use std::io::Cursor;
 
-use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb, RgbImage};
+use image::{DynamicImage, ImageFormat, Rgb, RgbImage};
 use sleuth_agent::Problem;
 
 use crate::input::InputFile;
-use crate::{MediaFile, MediaKind, limits};
+use crate::pixels::Pages;
+use crate::{MediaFile, MediaKind};
 
 /// Within what the hosted models accept, and about what they scale a picture down to.
 pub(crate) const MAX_SIDE: u32 = 2_000;
@@ -15,9 +15,13 @@ pub(crate) const MAX_BYTES: u64 = 3_500_000;
 /// A PNG larger than this is a photograph or a scan, which JPEG suits.
 const MAX_PNG_BYTES: usize = 1_000_000;
 
-/// The image as a PNG or JPEG file that a model accepts.
-pub(crate) fn fit(input: &InputFile) -> Result<MediaFile, Problem> {
-    let (image, was_turned) = decode(input)?;
+/// The image, or that page of a TIFF file, as a PNG or JPEG file that a model accepts.
+pub(crate) fn fit(input: &InputFile, page: Option<u32>) -> Result<MediaFile, Problem> {
+    let mut pages = Pages::open(input)?;
+    if let Some(number) = page.filter(|_| pages.count() > 1) {
+        return save(input, &format!("page-{number}"), &flatten(&pages.decode(number)?.0));
+    }
+    let (image, was_turned) = pages.decode(1)?;
     let is_small = image.width().max(image.height()) <= MAX_SIDE && input.size <= MAX_BYTES;
     let is_opaque =
         !image.has_alpha() || image.to_rgba8().pixels().all(|p| matches!(p.0, [.., 255]));
@@ -27,32 +31,6 @@ pub(crate) fn fit(input: &InputFile) -> Result<MediaFile, Problem> {
         }
         _ => save(input, "picture", &flatten(&image)),
     }
-}
-
-/// The image the right way up, and whether it had to be turned.
-pub(crate) fn decode(input: &InputFile) -> Result<(DynamicImage, bool), Problem> {
-    if !input.detected_type().is_some_and(|proven| proven.starts_with("image/")) {
-        let hint = "give a PNG, JPEG, GIF, WebP, BMP or TIFF file";
-        return Err(Problem::new(format!("{} is not an image", input.name)).hint(hint));
-    }
-    let corrupt = |error: image::ImageError| input.corrupt("image", error);
-    let mut reader = (ImageReader::new(BufReader::new(input.open()?)).with_guessed_format())
-        .map_err(|error| corrupt(error.into()))?;
-    let mut memory = image::Limits::default();
-    memory.max_alloc = Some(limits::bytes(input.context.limits.memory_mb));
-    reader.limits(memory);
-    let mut decoder = reader.into_decoder().map_err(corrupt)?;
-    let ((width, height), most) = (decoder.dimensions(), input.context.limits.pixels);
-    if u64::from(width) * u64::from(height) > most {
-        let name = input.name;
-        return Err(Problem::new(format!(
-            "{name} is {width}×{height}, over the limit of {most} pixels"
-        )));
-    }
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let mut image = DynamicImage::from_decoder(decoder).map_err(corrupt)?;
-    image.apply_orientation(orientation);
-    Ok((image, orientation != Orientation::NoTransforms))
 }
 
 /// The image on white, or on black if all that it draws is light.

@@ -5,7 +5,6 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use image::{DynamicImage, ImageFormat};
 use sleuth_agent::{Problem, text};
 use sleuth_platform::child;
 
@@ -30,71 +29,69 @@ impl ProgramOutput {
     }
 }
 
-/// Tesseract's modes for a page with headings, and for a snippet or else words scattered about.
-/// Each keeps a table's row on one line, as its default does not.
-pub(crate) const PAGE: &[&str] = &["4", "6"];
-pub(crate) const SNIPPET: &[&str] = &["6", "11"];
-
-/// The text in `image`, by the first of `modes` that finds any.
-pub(crate) fn ocr(
+/// Runs Tesseract with `image`, an image file's bytes, on its standard input.
+pub(crate) fn tesseract(
     context: &ParseContext,
-    image: &DynamicImage,
-    modes: &[&str],
+    arguments: &[&str],
+    image: &[u8],
 ) -> Result<String, Problem> {
     let program = context.programs.tesseract.as_ref().ok_or_else(|| missing("Tesseract"))?;
-    let mut bitmap = io::Cursor::new(Vec::new());
-    (image.to_luma8().write_to(&mut bitmap, ImageFormat::Png))
-        .map_err(|error| Problem::caused("cannot prepare the image for OCR", &error))?;
-    let attempt = |layout| {
-        let input = tempfile::tempfile().and_then(|mut file| {
-            file.write_all(bitmap.get_ref()).and_then(|()| file.rewind()).map(|()| file)
-        });
-        let input =
-            input.map_err(|error| Problem::caused("cannot write a temporary file", &error))?;
-        let arguments = ["stdin", "stdout", "--psm", layout, "-c", "preserve_interword_spaces=1"];
-        let text = run(context, program, &arguments, input)?.or_problem("Tesseract")?;
-        Ok(tidy(&String::from_utf8_lossy(&text)))
-    };
-    let mut attempts = modes.iter().copied().map(attempt);
-    attempts.find(|text| !text.as_ref().is_ok_and(String::is_empty)).unwrap_or(Ok(String::new()))
+    let text = run(context, program, arguments, temporary(image)?)?.or_problem("Tesseract")?;
+    Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
-/// Keeps a gap between columns as two spaces, and drops blank lines.
-fn tidy(text: &str) -> String {
-    let squeeze = |line: &str| {
-        let parts = line.split("  ").map(str::trim).filter(|part| !part.is_empty());
-        parts.collect::<Vec<_>>().join("  ")
-    };
-    text.lines().map(squeeze).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+/// The first picture in `bytes` as a PNG file, by ffmpeg's reader `format`.
+pub(crate) fn ffmpeg_picture(
+    context: &ParseContext,
+    format: &str,
+    bytes: &[u8],
+) -> Result<Vec<u8>, Problem> {
+    let output =
+        ["-an", "-frames:v", "1", "-c:v", "png", "-compression_level", "1", "-f", "image2pipe"];
+    run_ffmpeg(
+        context,
+        temporary(bytes)?,
+        &["-format_whitelist", format, "-noautorotate"],
+        &output,
+    )?
+    .or_problem("ffmpeg")
 }
 
-/// Runs ffmpeg on the file from `seconds` on. It may use its pipes, and open nothing else.
+/// Runs ffmpeg on the file from `seconds` on.
 pub(crate) fn ffmpeg(
     input: &InputFile,
     seconds: f64,
     output: &[&str],
 ) -> Result<ProgramOutput, Problem> {
-    let program = input.context.programs.ffmpeg.as_ref().ok_or_else(|| missing("ffmpeg"))?;
-    let (start, pixels) = (format!("{seconds:.3}"), input.context.limits.pixels);
-    let pixels = pixels.min(i32::MAX as u64).to_string();
-    let mut arguments = vec!["-nostdin", "-hide_banner", "-nostats", "-threads", "2"];
-    let (protocols, source) = seekable_stdin();
-    arguments.extend(["-protocol_whitelist", protocols, "-format_whitelist", CONTAINERS]);
-    arguments.extend(["-max_pixels", &pixels].into_iter().filter(|_| output.contains(&"-an")));
-    arguments.extend(["-ss", &start].into_iter().filter(|_| seconds > 0.0));
-    arguments.extend(source);
-    arguments.extend(output.iter().chain(&["-threads", "1", "-filter_threads", "1", "pipe:1"]));
-    run(input.context, program, &arguments, input.open()?)
+    let start = format!("{seconds:.3}");
+    let mut options = vec!["-format_whitelist", CONTAINERS];
+    options.extend(["-ss", &start].into_iter().filter(|_| seconds > 0.0));
+    run_ffmpeg(input.context, input.open()?, &options, output)
 }
 
-/// The protocols and arguments by which ffmpeg can seek in its input, as a file with its index at
-/// the end requires. Its cache needs `/tmp`, which Landlock forbids; bubblewrap has no `/dev/stdin`.
-fn seekable_stdin() -> (&'static str, &'static [&'static str]) {
-    if Path::new("/dev/stdin").exists() {
-        ("file", &["-i", "file:/dev/stdin"])
-    } else {
-        ("cache,pipe", &["-read_ahead_limit", "-1", "-i", "cache:pipe:0"])
-    }
+/// It may use its pipes, and open nothing else.
+fn run_ffmpeg(
+    context: &ParseContext,
+    file: File,
+    options: &[&str],
+    output: &[&str],
+) -> Result<ProgramOutput, Problem> {
+    let program = context.programs.ffmpeg.as_ref().ok_or_else(|| missing("ffmpeg"))?;
+    let pixels = context.limits.pixels.min(i32::MAX as u64).to_string();
+    let mut arguments = vec!["-nostdin", "-hide_banner", "-nostats", "-threads", "2"];
+    arguments.extend(["-protocol_whitelist", "cache,pipe"].iter().chain(options));
+    arguments.extend(["-max_pixels", &pixels].into_iter().filter(|_| output.contains(&"-an")));
+
+    // The cache lets it seek in a pipe, as a file with its index at the end requires.
+    arguments.extend(["-read_ahead_limit", "-1", "-i", "cache:pipe:0"]);
+    arguments.extend(output.iter().chain(&["-threads", "1", "-filter_threads", "1", "pipe:1"]));
+    run(context, program, &arguments, file)
+}
+
+fn temporary(bytes: &[u8]) -> Result<File, Problem> {
+    let write = |mut file: File| file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file);
+    (tempfile::tempfile().and_then(write))
+        .map_err(|error| Problem::caused("cannot write a temporary file", &error))
 }
 
 fn missing(program: &str) -> Problem {

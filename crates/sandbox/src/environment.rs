@@ -35,7 +35,6 @@ pub const PACKAGES: &[&str] = &[
     "xlrd",
     "python-calamine",
     "pyarrow",
-    "pyreadstat",
     "python-docx",
     "xlsxwriter",
     "tabulate",

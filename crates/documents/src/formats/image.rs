@@ -2,16 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::time::Instant;
 
+use image::metadata::Orientation;
 use image::{DynamicImage, RgbaImage};
 use sleuth_agent::Problem;
 
 use crate::format::{Format, Match};
 use crate::input::InputFile;
-use crate::{Document, MediaFile, MediaKind, markdown, picture, program};
+use crate::ocr::{self, Ocr};
+use crate::pixels::Pages;
+use crate::{Document, MediaFile, MediaKind, markdown, picture};
 
-const TYPES: &[&str] =
-    &["image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp", "image/tiff"];
 const MAIN_COLOURS: usize = 5;
 /// Tesseract misreads the small letters of a screenshot unless they are enlarged.
 const ENLARGE_BELOW: u32 = 1_000;
@@ -20,27 +22,73 @@ pub(super) const FORMAT: Format = Format {
     name: "image",
     labels: &[],
     is_text: false,
-    recognise: |input| Match::sure_if(input.detected_type().is_some_and(|t| TYPES.contains(&t))),
+    recognise: |input| {
+        Match::sure_if(input.detected_type().is_some_and(|t| t.starts_with("image/")))
+    },
     read,
 };
 
 fn read(input: &InputFile) -> Result<Document, Problem> {
-    let (image, _) = picture::decode(input)?;
+    let (mut pages, ocr) = (Pages::open(input)?, Ocr::new(input.context));
+    let (image, _) = pages.decode(1)?;
     let media_type = input.detected_type().unwrap_or_default();
-    let (width, height) = (image.width(), image.height());
-    let mut out = format!("Image, {width}×{height} pixels. {}.\n", colours(&image.to_rgba8()));
-    if matches!(media_type, "image/gif" | "image/tiff") {
-        out += "If it has more frames or pages, only the first was read.\n";
+    let size = format!("{}×{} pixels", image.width(), image.height());
+    if pages.count() > 1 {
+        let mut document =
+            Document::new(format!("Image, {} pages; the first is {size}.\n", pages.count()));
+        add_pages(&mut document, input, &mut pages, &ocr);
+        return Ok(document);
+    }
+    let mut out = format!("Image, {size}. {}.\n", colours(&image.to_rgba8()));
+    if media_type == "image/gif" || input.head.get(8..12) == Some(b"avis") {
+        out += "If it has more frames, only the first was read.\n";
     }
     if input.options.ocr {
-        out += &match program::ocr(input.context, &legible(&image), program::SNIPPET) {
-            Ok(text) if text.is_empty() => "OCR found no text.\n".to_owned(),
-            Ok(text) => format!("Text by OCR, which may misread:\n{}", markdown::fence("", &text)),
-            Err(problem) => format!("Its text was not read: {}.\n", problem.message),
-        };
+        out += &text(&ocr, &image, ocr::SNIPPET).0;
     }
     let media = vec![MediaFile::new(input.name, media_type, MediaKind::Image)];
     Ok(Document { media, ..Document::new(out) })
+}
+
+/// A file of several pages is a scan or a fax, so its text is always read.
+fn add_pages(document: &mut Document, input: &InputFile, pages: &mut Pages, ocr: &Ocr) {
+    for number in 1..=pages.count() {
+        let is_late = Instant::now() >= input.context.deadline;
+        if is_late || input.preview.is_some() && number > ocr::MAX_PAGES_PREVIEWED {
+            let remedy =
+                if is_late { "there was no time left" } else { "read the file for the rest" };
+            document.markdown +=
+                &format!("\n[… stopped before page {number} of {}; {remedy} …]\n", pages.count());
+            document.complete = false;
+            return;
+        }
+        document.markdown += &format!("\n## Page {number}\n\n");
+        match pages.decode(number) {
+            Ok((image, _)) => {
+                let (text, turn) = text(ocr, &image, ocr::PAGE);
+                let mut upright = picture::flatten(&image);
+                upright.apply_orientation(turn);
+                document.markdown += &text;
+                document
+                    .media
+                    .extend(picture::save(input, &format!("page-{number}"), &upright).ok());
+            }
+            Err(problem) => document.markdown += &format!("[Not read: {}]\n", problem.message),
+        }
+    }
+}
+
+/// What to say of the image's text, and the turn that sets it upright.
+fn text(ocr: &Ocr, image: &DynamicImage, modes: &[&str]) -> (String, Orientation) {
+    match ocr.read(&legible(image), modes) {
+        Ok(found) if found.text.is_empty() => ("OCR found no text.\n".to_owned(), found.turn),
+        Ok(found) => {
+            (format!("Text by {}:\n{}", found.method, markdown::fence("", &found.text)), found.turn)
+        }
+        Err(problem) => {
+            (format!("Its text was not read: {}.\n", problem.message), Orientation::NoTransforms)
+        }
+    }
 }
 
 fn legible(image: &DynamicImage) -> DynamicImage {

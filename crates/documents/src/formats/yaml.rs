@@ -6,8 +6,7 @@ use sleuth_agent::Problem;
 use crate::Document;
 use crate::format::{Format, Match};
 use crate::input::InputFile;
-use crate::outline;
-use crate::shape::{Shape, Walk};
+use crate::outline::{self, Outline};
 
 pub(super) const FORMAT: Format = Format {
     name: "yaml",
@@ -22,10 +21,8 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
     Ok(outline::present(input, ("yaml", &text), "", || {
         let documents: Vec<Value> =
             serde_saphyr::from_multiple(&text).map_err(|error| error.to_string())?;
-        let (mut shape, mut walk) = (Shape::default(), Walk::default());
-        for document in &documents {
-            shape.add(document, &mut walk).map_err(|error| error.to_string())?;
-        }
-        Ok(shape.outline())
+        let mut outline = Outline::default();
+        documents.iter().for_each(|document| outline.add_json("", document));
+        Ok(outline)
     }))
 }

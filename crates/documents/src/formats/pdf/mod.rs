@@ -1,23 +1,18 @@
 //! PDF, by page. Scanned pages are drawn and read by OCR.
 
-mod blocks;
-mod draw;
-mod lines;
 mod page;
 
-use pdf_inspector::extractor::extract_text_with_positions_mem_pages;
-use pdf_inspector::{PdfError, TextItem};
 use sleuth_agent::{Problem, text};
+use sleuth_pdf::{OpenError, Pdf, TextOrigin};
 
-use self::draw::PageRenderer;
-use self::page::Page;
+use self::page::PageWriter;
 use crate::format::{Format, Match};
 use crate::input::InputFile;
+use crate::ocr::{self, Ocr};
 use crate::{Document, MediaFile, markdown, panics, picture};
 
-/// A preview holds up the first request, and OCR takes seconds for each page.
+/// A preview holds up the first request.
 const MAX_PAGES_PREVIEWED: u32 = 50;
-const MAX_SCANS_PREVIEWED: usize = 3;
 
 pub(super) const FORMAT: Format = Format {
     name: "pdf",
@@ -32,34 +27,32 @@ pub(super) fn is_pdf(input: &InputFile) -> bool {
 }
 
 pub(super) fn page_picture(input: &InputFile, page: u32) -> Result<MediaFile, Problem> {
-    let image = PageRenderer::new(input)?.draw(page)?;
+    let image = page::draw(input, &open(input)?, page)?;
     picture::save(input, &format!("page-{page}"), &image)
 }
 
+fn open(input: &InputFile) -> Result<Pdf, Problem> {
+    Pdf::open(input.bytes()?).map_err(|error| match error {
+        OpenError::Encrypted => input.encrypted(),
+        OpenError::Invalid => input.corrupt("PDF", error),
+    })
+}
+
 fn read(input: &InputFile) -> Result<Document, Problem> {
-    let renderer = panics::catch(input.name, || PageRenderer::new(input));
-    let mut items = match (panics::catch(input.name, || text_items(input)), &renderer) {
-        (Ok(items), _) => items,
-        // What can be drawn can still be read, as a scan.
-        (Err(_), Ok(renderer)) if renderer.pages() > 0 => Vec::new(),
-        (Err(_), Err(locked)) if *locked == input.encrypted() => return Err(locked.clone()),
-        (Err(problem), _) => return Err(problem),
-    };
-    items.sort_by_key(|item| item.page);
-    let pages =
-        renderer.as_ref().map_or(0, PageRenderer::pages).max(items.last().map_or(0, |i| i.page));
-    if pages == 0 {
-        return Err(input.corrupt("PDF", "it has no pages"));
-    }
+    let pdf = open(input)?;
+    let (pages, mut reader) = (pdf.pages(), pdf.reader());
+    let writer = PageWriter { input, pdf: &pdf, ocr: Ocr::new(input.context) };
     let mut document = Document::new(format!("PDF, {}\n", markdown::count(pages, "page")));
-    let mut rest = items.as_slice();
+    let mut scans = 0;
     for number in 1..=pages {
-        let items;
-        (items, rest) = rest.split_at(rest.partition_point(|item| item.page <= number));
-        let (markdown, scan) = Page { input, renderer: &renderer, number, items }.read();
+        // A page that fails to parse may still be drawn, and read as a scan.
+        let page = panics::catch(input.name, || Ok(reader.read(number))).ok().flatten();
+        let needs_ocr = page.as_ref().is_none_or(|page| page.origin == TextOrigin::Missing);
+        let (markdown, scan) = writer.write(number, page);
         document.markdown += &format!("\n## Page {number}\n\n{}\n", markdown.trim_end());
+        scans += u32::from(needs_ocr && scan.is_some());
         document.media.extend(scan);
-        let is_far = document.media.len() == MAX_SCANS_PREVIEWED || number == MAX_PAGES_PREVIEWED;
+        let is_far = scans == ocr::MAX_PAGES_PREVIEWED || number == MAX_PAGES_PREVIEWED;
         let is_slow = is_far && number < pages;
         if let Some(aim) = input.preview.filter(|_| is_slow || !input.fits(document.markdown.len()))
         {
@@ -71,16 +64,6 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
         }
     }
     Ok(document)
-}
-
-fn text_items(input: &InputFile) -> Result<Vec<TextItem>, Problem> {
-    let pages = input.preview.map(|_| (1..=MAX_PAGES_PREVIEWED).collect());
-    extract_text_with_positions_mem_pages(&input.bytes()?, pages.as_ref()).map_err(|error| {
-        match error {
-            PdfError::Encrypted => input.encrypted(),
-            error => input.corrupt("PDF", error),
-        }
-    })
 }
 
 /// The first `bytes` or so, and where they stop.

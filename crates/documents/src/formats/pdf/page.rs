@@ -1,134 +1,118 @@
-//! One page as Markdown.
+//! One page as Markdown: its own text where it has any, or else what OCR finds.
 
-use std::collections::BTreeSet;
+use std::time::Instant;
 
-use image::DynamicImage;
-use pdf_inspector::TextItem;
-use pdf_inspector::types::ItemType;
+use image::{DynamicImage, RgbaImage};
 use sleuth_agent::{Problem, text};
+use sleuth_pdf::{Page, Pdf, Rect, TextOrigin};
 
-use super::draw::PageRenderer;
-use super::lines::{self, Piece};
 use crate::input::InputFile;
-use crate::{MediaFile, markdown, picture, program};
+use crate::ocr::{self, Ocr};
+use crate::{MediaFile, markdown, panics, picture, pixels};
 
-/// In square points. A smaller picture is an icon or a rule; a larger one may be a scanned sheet.
-const PICTURE_AREA: f32 = 2_500.0;
-const SHEET_AREA: f32 = 100_000.0;
-/// A scan may carry this much real text, as a stamp or a page number.
-const STAMP_CHARS: usize = 100;
 const MAX_PICTURES_READ: usize = 6;
 
-pub(super) struct Page<'a> {
+pub(super) struct PageWriter<'a> {
     pub input: &'a InputFile<'a>,
-    pub renderer: &'a Result<PageRenderer<'a>, Problem>,
-    pub number: u32,
-    pub items: &'a [TextItem],
+    pub pdf: &'a Pdf,
+    pub ocr: Ocr<'a>,
 }
 
-impl Page<'_> {
-    /// The page's Markdown, and its picture if it is a scan.
-    pub(super) fn read(&self) -> (String, Option<MediaFile>) {
-        if !self.is_scan() {
-            return (self.typeset(), None);
+impl PageWriter<'_> {
+    /// The page's Markdown, and its picture if it is a scan. What could not be parsed is `None`.
+    pub(super) fn write(&self, number: u32, page: Option<Page>) -> (String, Option<MediaFile>) {
+        match page {
+            Some(page) if page.origin == TextOrigin::Typeset => (self.typeset(number, page), None),
+            Some(page) if page.origin == TextOrigin::TextLayer => {
+                let note = "[A scan, read from its own text layer, which may misread]";
+                // Drawing takes far longer than reading, and any page can be asked for.
+                let drawn = (number <= ocr::MAX_PAGES_PREVIEWED).then(|| self.draw(number).ok());
+                (
+                    format!("{note}\n\n{}", page.markdown),
+                    drawn.flatten().and_then(|drawn| self.save(number, &drawn)),
+                )
+            }
+            page => self.scan(number, &page.map(|page| page.markdown).unwrap_or_default()),
         }
-        let drawn = match self.draw() {
+    }
+
+    /// `typeset` is the little that the page says in text: a stamp, or fields and comments.
+    fn scan(&self, number: u32, typeset: &str) -> (String, Option<MediaFile>) {
+        let is_legible = !typeset.contains(char::REPLACEMENT_CHARACTER);
+        let typeset = if is_legible && !typeset.is_empty() {
+            format!("{typeset}\n\n")
+        } else {
+            String::new()
+        };
+        let mut drawn = match self.draw(number) {
             Ok(drawn) => drawn,
             Err(problem) => {
-                return (format!("[No text, and not drawn: {}]", problem.message), None);
+                return (format!("{typeset}[No text, and not drawn: {}]", problem.message), None);
             }
         };
         if drawn.as_bytes().iter().all(|byte| *byte == u8::MAX) {
-            return ("[Blank]".to_owned(), None);
+            return (format!("{typeset}[Blank]"), None);
         }
-        let markdown = match program::ocr(self.input.context, &drawn, program::PAGE) {
-            Ok(text) if text.is_empty() => "[A picture in which OCR found no text]".to_owned(),
-            Ok(text) => {
-                format!("[A scan, read by OCR, which may misread]\n{}", markdown::fence("", &text))
+        let markdown = match self.ocr.read(&drawn, ocr::PAGE) {
+            Ok(found) if found.text.is_empty() => {
+                "[A picture in which OCR found no text]".to_owned()
             }
-            Err(problem) => format!("[A scan, not read: {}]\n{}", problem.message, self.typeset()),
+            Ok(found) => {
+                drawn.apply_orientation(found.turn);
+                format!("[A scan, read by {}]\n{}", found.method, markdown::fence("", &found.text))
+            }
+            Err(problem) => format!("[A scan, not read: {}]", problem.message),
         };
-        (markdown, picture::save(self.input, &format!("page-{}", self.number), &drawn).ok())
+        (typeset + &markdown, self.save(number, &drawn))
     }
 
-    fn texts(&self) -> impl Iterator<Item = &TextItem> {
-        let is_text =
-            |item: &&TextItem| matches!(item.item_type, ItemType::Text | ItemType::FormField);
-        self.items.iter().filter(is_text).filter(|item| !item.text.trim().is_empty())
-    }
-
-    fn pictures(&self, area: f32) -> impl Iterator<Item = &TextItem> {
-        let is_picture = |item: &&TextItem| matches!(item.item_type, ItemType::Image);
-        self.items.iter().filter(is_picture).filter(move |item| item.width * item.height >= area)
-    }
-
-    /// Whether its text is absent, or in a font that does not say which letters it draws.
-    fn is_scan(&self) -> bool {
-        let letters = || self.texts().flat_map(|item| item.text.chars());
-        let is_unknown =
-            |c: &char| c.is_control() || matches!(c, '\u{fffd}' | '\u{e000}'..='\u{f8ff}');
-        let all = letters().count();
-        letters().filter(is_unknown).count() * 4 >= all
-            || all < STAMP_CHARS && self.pictures(SHEET_AREA).next().is_some()
-    }
-
-    fn draw(&self) -> Result<DynamicImage, Problem> {
-        if std::time::Instant::now() >= self.input.context.deadline {
-            return Err(Problem::new("there was no time left"));
+    fn typeset(&self, number: u32, page: Page) -> String {
+        let mut parts = vec![page.markdown];
+        if !page.pictures.is_empty() {
+            let count = markdown::count(page.pictures.len(), "picture");
+            parts.push(format!("[{count}, seen only in the page's image]"));
+            if self.input.options.ocr
+                && page.pictures.len() <= MAX_PICTURES_READ
+                && let Ok(drawn) = self.draw(number)
+            {
+                parts.extend(
+                    page.pictures.iter().filter_map(|area| self.read_picture(&drawn, *area)),
+                );
+            }
         }
-        self.renderer.as_ref().map_err(Problem::clone)?.draw(self.number)
-    }
-
-    fn typeset(&self) -> String {
-        let is_level = |item: &&TextItem| !(5.0..355.0).contains(&item.rotation.rem_euclid(360.0));
-        let (level, turned): (Vec<_>, Vec<_>) = self.texts().partition(is_level);
-        let pieces = level.into_iter().map(|item| Piece {
-            text: item.text.clone(),
-            left: item.x,
-            right: item.x + item.width.max(0.1),
-            y: item.y,
-            size: item.font_size.abs().max(1.0),
-        });
-        let mut parts = vec![super::blocks::markdown(&lines::in_reading_order(pieces.collect()))];
-        let turned: Vec<_> = turned.iter().map(|item| item.text.trim()).collect();
-        parts.extend((!turned.is_empty()).then(|| format!("[At an angle: {}]", turned.join(" "))));
-        parts.extend(self.describe_pictures());
-        let links: BTreeSet<_> = (self.items.iter())
-            .filter_map(
-                |item| if let ItemType::Link(url) = &item.item_type { Some(&**url) } else { None },
-            )
-            .collect();
-        parts.extend(
-            (!links.is_empty()).then(|| format!("Links: {}", Vec::from_iter(links).join(" "))),
-        );
+        parts.extend((!page.links.is_empty()).then(|| format!("Links: {}", page.links.join(" "))));
         parts.join("\n\n")
     }
 
-    fn describe_pictures(&self) -> Vec<String> {
-        let pictures: Vec<_> = self.pictures(PICTURE_AREA).collect();
-        if pictures.is_empty() {
-            return Vec::new();
-        }
-        let count = markdown::count(pictures.len(), "picture");
-        let mut notes = vec![format!("[{count}, seen only in the page's image]")];
-        if self.input.options.ocr
-            && pictures.len() <= MAX_PICTURES_READ
-            && let (Ok(renderer), Ok(drawn)) = (self.renderer, self.draw())
-        {
-            let read = |item: &TextItem| {
-                let part = renderer.crop(
-                    self.number,
-                    &drawn,
-                    [item.x, item.y, item.width, item.height],
-                )?;
-                let words = program::ocr(self.input.context, &part, program::SNIPPET)
-                    .ok()?
-                    .replace('\n', " / ");
-                (!words.is_empty())
-                    .then(|| format!("[In a picture, by OCR: {}]", text::one_line(&words, 2_000)))
-            };
-            notes.extend(pictures.into_iter().filter_map(read));
-        }
-        notes
+    fn read_picture(&self, drawn: &DynamicImage, area: Rect) -> Option<String> {
+        let [x, width] =
+            [area.x0, area.width()].map(|share| (share * f64::from(drawn.width())) as u32);
+        let [y, height] =
+            [area.y0, area.height()].map(|share| (share * f64::from(drawn.height())) as u32);
+        let words =
+            self.ocr.read_upright(&drawn.crop_imm(x, y, width, height), ocr::SNIPPET).ok()?;
+        let words = text::one_line(&words.replace('\n', " / "), 2_000);
+        (!words.is_empty()).then(|| format!("[In a picture, by OCR: {words}]"))
     }
+
+    fn draw(&self, number: u32) -> Result<DynamicImage, Problem> {
+        if Instant::now() >= self.input.context.deadline {
+            return Err(Problem::new("there was no time left"));
+        }
+        draw(self.input, self.pdf, number)
+    }
+
+    fn save(&self, number: u32, drawn: &DynamicImage) -> Option<MediaFile> {
+        picture::save(self.input, &format!("page-{number}"), drawn).ok()
+    }
+}
+
+/// The page `number`, counted from 1, at the size for a vision model, which suits OCR too.
+pub(super) fn draw(input: &InputFile, pdf: &Pdf, number: u32) -> Result<DynamicImage, Problem> {
+    let drawn = panics::catch(input.name, || Ok(pdf.draw(number, picture::MAX_SIDE)))?;
+    let drawn = drawn.ok_or_else(|| pixels::no_such_page(input, number, pdf.pages()))?;
+    let image = RgbaImage::from_raw(drawn.width, drawn.height, drawn.rgba)
+        .filter(|image| !image.is_empty());
+    let image = image.ok_or_else(|| input.corrupt("PDF", "the page has no area"))?;
+    Ok(DynamicImage::from(image).into_rgb8().into())
 }

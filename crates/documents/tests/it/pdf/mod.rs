@@ -1,0 +1,6 @@
+mod annotations;
+mod files;
+mod pages;
+mod scans;
+mod tables;
+mod text;

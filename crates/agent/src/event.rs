@@ -111,6 +111,16 @@ pub enum Event {
     },
 }
 
+impl Event {
+    /// The tokens that this event accounts for.
+    pub fn usage(&self) -> Option<Usage> {
+        match self {
+            Self::ModelReply { usage, .. } | Self::ReplyDiscarded { usage, .. } => Some(*usage),
+            _ => None,
+        }
+    }
+}
+
 /// Declares an enum that is written as one word, the same in JSON, the store and on the screen.
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {

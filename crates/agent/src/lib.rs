@@ -1,28 +1,34 @@
-//! Internal to Sleuth: tasks, answers, events and the loop. No network, no disk.
+//! Internal to Sleuth: answers, events and the loop. No network, no disk.
 
+mod action;
+mod agent_loop;
 mod answer;
-mod attempt;
 mod budget;
-mod conversation;
 mod dispatch;
 mod event;
+mod history;
+pub mod mask;
 mod message;
 mod model;
 mod problem;
 mod progress;
 pub mod prompts;
-mod task;
+#[cfg(test)]
+mod tests;
 pub mod text;
 mod tool;
+mod usage;
 
+pub use action::ActionMode;
+pub use agent_loop::{Agent, Outcome, TurnState};
 pub use answer::{Answer, Json, Solution};
-pub use attempt::{Attempt, Outcome};
 pub use budget::Budget;
-pub use conversation::Archive;
 pub use event::{Event, Events, RunKind, RunStatus, TaskStatus};
+pub use history::{Archive, History};
+pub use mask::Mask;
 pub use message::{Assistant, Media, Message, Native, Part, ToolCall, ToolResult};
-pub use model::{Model, ModelError, Profile, Reply, Request, ToolChoice, Usage};
+pub use model::{Model, ModelError, Profile, Reply, Request, ToolChoice};
 pub use problem::Problem;
 pub use progress::{Progress, Update};
-pub use task::Task;
 pub use tool::{Effect, Tool, ToolOutput, ToolSpec, Toolbox};
+pub use usage::Usage;

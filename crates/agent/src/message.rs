@@ -42,6 +42,10 @@ impl Part {
         Self::Text { text: text.into() }
     }
 
+    pub(crate) fn media(&mut self) -> Option<&mut Media> {
+        if let Self::Media(media) = self { Some(media) } else { None }
+    }
+
     /// The text, or what a model that cannot take this part is told in its place.
     pub fn as_text(&self) -> String {
         match self {
@@ -87,7 +91,7 @@ pub struct Assistant {
 }
 
 /// A reply as its provider sent it. It is replayed untouched to that model, so signatures survive.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Native {
     pub model: String,
     pub content: serde_json::Value,

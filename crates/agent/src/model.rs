@@ -1,7 +1,6 @@
-use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::{Assistant, Event, Events, Message, Problem, ToolSpec};
+use crate::{ActionMode, Assistant, Event, Events, Message, Problem, ToolSpec, Usage};
 
 /// Anything that can continue a conversation.
 #[async_trait::async_trait]
@@ -19,13 +18,23 @@ pub struct Profile {
     /// `provider:id`.
     pub name: String,
     pub context_tokens: usize,
-    /// A small model gets the short prompt and no tools: it acts by writing a fenced Python block.
+    /// It has no tool calling.
     pub small: bool,
     /// Runs in this process, on this machine's CPU.
     pub embedded: bool,
     pub sees: bool,
     pub hears: bool,
     pub watches_video_links: bool,
+}
+
+impl Profile {
+    pub fn action_mode(&self) -> ActionMode {
+        match (self.embedded, self.small) {
+            (true, _) => ActionMode::ResampledCode,
+            (false, true) => ActionMode::Code,
+            (false, false) => ActionMode::ToolCalls,
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -81,21 +90,6 @@ impl Reply {
             usage: self.usage,
             millis: started.elapsed().as_millis() as u64,
         }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    /// The whole prompt, its cached part included.
-    pub input_tokens: u64,
-    pub cached_tokens: u64,
-    /// Thinking included.
-    pub output_tokens: u64,
-}
-
-impl Usage {
-    pub fn total(&self) -> u64 {
-        self.input_tokens.saturating_add(self.output_tokens)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Logs on standard error, and traces for an OpenTelemetry collector.
 
 use std::io::Write;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use opentelemetry::trace::TracerProvider;
@@ -9,7 +9,7 @@ use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use serde_json::Value;
-use sleuth_agent::Problem;
+use sleuth_agent::{Mask, Problem};
 use sleuth_engine::Engine;
 use sleuth_engine::settings::LogFormat;
 use tracing::level_filters::LevelFilter;
@@ -29,7 +29,8 @@ impl Logging {
     pub(crate) fn start(engine: &Engine, usual_level: LevelFilter) -> Result<Self, Problem> {
         let settings = &engine.settings;
         let level = settings.log_level.unwrap_or(usual_level);
-        let stderr = MaskedStderr { mask: engine.masker(), format: settings.log_format };
+        let stderr =
+            MaskedStderr { mask: Arc::clone(&engine.shared.mask), format: settings.log_format };
         let lines = tracing_subscriber::fmt::layer()
             .with_writer(Mutex::new(stderr))
             .with_target(false)
@@ -78,16 +79,16 @@ fn collector(endpoint: &Url) -> Result<SdkTracerProvider, Problem> {
 }
 
 /// Masks each record on its way out, so that no call site can forget to.
-struct MaskedStderr<F> {
-    mask: F,
+struct MaskedStderr {
+    mask: Arc<Mask>,
     format: LogFormat,
 }
 
-impl<F: Fn(&str) -> String> MaskedStderr<F> {
+impl MaskedStderr {
     /// Only strings are masked, since a secret such as `1` must not break the JSON.
     fn mask_strings(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = (self.mask)(text),
+            Value::String(text) => self.mask.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_strings(item)),
             Value::Object(fields) => fields.values_mut().for_each(|it| self.mask_strings(it)),
             _ => {}
@@ -95,11 +96,11 @@ impl<F: Fn(&str) -> String> MaskedStderr<F> {
     }
 }
 
-impl<F: Fn(&str) -> String> Write for MaskedStderr<F> {
+impl Write for MaskedStderr {
     /// The subscriber hands over one whole record at a time.
     fn write(&mut self, record: &[u8]) -> std::io::Result<usize> {
         let line = match self.format {
-            LogFormat::Text => (self.mask)(&String::from_utf8_lossy(record)),
+            LogFormat::Text => self.mask.masked(&String::from_utf8_lossy(record)),
             LogFormat::Json => {
                 let mut fields = serde_json::from_slice(record)?;
                 self.mask_strings(&mut fields);

@@ -1,6 +1,7 @@
 //! The `sleuth` command. Data goes to standard output, and everything else to standard error.
 
 mod commands;
+mod context;
 mod logging;
 mod output;
 mod watch;
@@ -10,36 +11,8 @@ use std::process::ExitCode;
 use clap::Parser;
 use sleuth_agent::Problem;
 
-use commands::Command;
-use output::Output;
-
-/// Answers questions about files and the web, and solves chains of data quizzes.
-#[derive(Parser)]
-#[command(name = "sleuth", version)]
-struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-    /// Print JSON lines in place of text
-    #[arg(long, global = true)]
-    json: bool,
-    /// Show no progress
-    #[arg(long, short, global = true)]
-    quiet: bool,
-    /// The model, as provider:id
-    #[arg(long, global = true, value_name = "PROVIDER:ID")]
-    model: Option<String>,
-    /// Any setting, above the environment, .env and config.yaml
-    #[arg(long = "set", global = true, value_name = "KEY=VALUE")]
-    settings: Vec<String>,
-}
-
-/// How a command ends. An `Err(Problem)` means bad usage, settings or input.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Status {
-    Done = 0,
-    NotSolved = 1,
-    BadInput = 2,
-}
+use commands::Arguments;
+use output::{Output, Status};
 
 fn main() -> ExitCode {
     sleuth_documents::run_worker_if_asked();

@@ -7,6 +7,14 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use sleuth_agent::{Problem, Progress, Update, text};
 
+/// How a command ends. An `Err(Problem)` means bad usage, settings or input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Done = 0,
+    NotSolved = 1,
+    BadInput = 2,
+}
+
 #[derive(Clone)]
 pub(crate) struct Output {
     pub(crate) json: bool,

@@ -2,11 +2,11 @@
 
 use futures::StreamExt;
 use sleuth_agent::{Event, Problem, TaskStatus, text};
-use sleuth_engine::store::Record;
-use sleuth_engine::{Engine, Finished, RunHandle};
+use sleuth_engine::Engine;
+use sleuth_store::Record;
+use sleuth_workflows::{RunHandle, RunOutcome};
 
-use crate::Status;
-use crate::output::{Output, count, seconds};
+use crate::output::{Output, Status, count, seconds};
 
 /// Follows a run to its end. `each` sees every record, unless the output is JSON.
 pub(crate) async fn watch(
@@ -14,7 +14,7 @@ pub(crate) async fn watch(
     run: &RunHandle,
     output: &Output,
     mut each: impl FnMut(&Record),
-) -> Finished {
+) -> RunOutcome {
     let spinner = output.bar("{spinner} {elapsed} {wide_msg}", None);
     let mut show = |record: &Record| {
         if output.json {
@@ -26,7 +26,7 @@ pub(crate) async fn watch(
             spinner.set_message(activity);
         }
         if let Some(line) =
-            account(record).filter(|_| !matches!(record.event, Event::RunFinished { .. }))
+            describe(record).filter(|_| !matches!(record.event, Event::RunFinished { .. }))
         {
             output.note(&line);
         }
@@ -44,19 +44,19 @@ pub(crate) async fn watch(
             finished = run.wait() => break finished,
         }
     };
-    engine.store.records_after(&run.id, seen, u32::MAX).iter().flatten().for_each(show);
+    engine.store.runs.records_after(&run.id, seen, u32::MAX).await.iter().flatten().for_each(show);
     spinner.finish_and_clear();
     finished
 }
 
 /// Says what the run cost and why it failed, if it did.
-pub(crate) fn conclude(
+pub(crate) async fn conclude(
     engine: &Engine,
     run: &RunHandle,
-    finished: &Finished,
+    finished: &RunOutcome,
     output: &Output,
 ) -> Result<Status, Problem> {
-    let summary = engine.store.find(&run.id)?;
+    let summary = engine.store.find(&run.id).await?;
     let (calls, tokens) = (
         count(summary.calls, "model call"),
         count(summary.input_tokens + summary.output_tokens, "token"),
@@ -67,11 +67,8 @@ pub(crate) fn conclude(
         finished.status,
         seconds(summary.millis())
     ));
-    if let Some(Problem { message, hint }) = &finished.problem {
-        output.problem(&Problem {
-            message: engine.masked(message),
-            hint: hint.as_deref().map(|hint| engine.masked(hint)),
-        });
+    if let Some(problem) = &finished.problem {
+        output.problem(&engine.shared.mask.problem(problem));
     }
     Ok(if finished.status == sleuth_agent::RunStatus::Done {
         Status::Done
@@ -92,7 +89,7 @@ fn activity(event: &Event) -> Option<String> {
 }
 
 /// A line on an event, where it is worth one.
-pub(crate) fn account(record: &Record) -> Option<String> {
+pub(crate) fn describe(record: &Record) -> Option<String> {
     let line = |text: &str| text::one_line(text, 110);
     Some(match &record.event {
         Event::TaskStarted { input, .. } => {

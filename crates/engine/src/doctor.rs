@@ -5,11 +5,13 @@ use std::time::Duration;
 use serde::Serialize;
 use sleuth_agent::Problem;
 use sleuth_platform::child;
+use sleuth_platform::files::blocking;
 use sleuth_recall::Query;
 use sleuth_sandbox::Backend;
+use sleuth_store::Store;
 use tokio::time::Instant;
 
-use crate::Engine;
+use crate::{Shared, configs};
 
 const ONLINE_TIME: Duration = Duration::from_secs(45);
 
@@ -52,124 +54,123 @@ fn not_yet(what: &str) -> Result<String, Problem> {
         .hint("run `sleuth doctor --prepare` to do it now"))
 }
 
-impl Engine {
-    pub async fn examine(&self, checks: Checks) -> Vec<Finding> {
-        let missing = if checks.prepare { State::Failed } else { State::Warning };
-        let mut findings = vec![
-            finding(
-                "store",
-                State::Failed,
-                self.settings.home().map(|home| home.display().to_string()),
-            ),
-            finding("identity", State::Warning, self.identity()),
-            finding("model", State::Warning, self.choice_of_model()),
-        ];
-        if !self.local_models.is_empty() {
-            findings.push(finding("embedded model", missing, self.embedded_model(checks).await));
-        }
-        findings.extend([
-            match self.sandbox.backend().await {
-                Ok(Backend::None) => finding("sandbox", State::Warning, Err(unconfined())),
-                backend => {
-                    finding("sandbox", State::Failed, backend.map(|backend| backend.to_string()))
-                }
-            },
-            finding("python", missing, self.python(checks).await),
-            finding("browser", State::Failed, self.browser.warm().await),
-            finding("speech", missing, self.speech(checks).await),
-            finding("examples", State::Warning, self.examples(checks).await),
-            finding(
-                "ocr",
-                State::Warning,
-                program("tesseract", "tesseract-ocr", "scans and pictures cannot be read as text"),
-            ),
-            finding("video", State::Warning, program("ffmpeg", "ffmpeg", "video cannot be read")),
-        ]);
-        if checks.online {
-            findings.extend(self.online_findings().await);
-        }
-        findings.iter_mut().for_each(|finding| self.mask.text(&mut finding.detail));
-        findings
+pub async fn examine(shared: &Shared, checks: Checks) -> Vec<Finding> {
+    let missing = if checks.prepare { State::Failed } else { State::Warning };
+    let mut findings = vec![
+        finding("store", State::Failed, store(shared).await),
+        finding("identity", State::Warning, identity(shared)),
+        finding("model", State::Warning, choice_of_model(shared)),
+    ];
+    if !shared.local_models.is_empty() {
+        findings.push(finding("embedded model", missing, embedded_model(shared, checks).await));
     }
-
-    fn identity(&self) -> Result<String, Problem> {
-        match (&self.settings.email, &self.settings.secret) {
-            (Some(email), Some(_)) => Ok(email.clone()),
-            _ => Err(Problem::new("a quiz needs EMAIL and SECRET")
-                .hint("set both, in the environment or in .env")),
-        }
-    }
-
-    fn choice_of_model(&self) -> Result<String, Problem> {
-        if self.models.is_local() {
-            return Err(Problem::new(
-                "the embedded model is small, and a real quiz wants a hosted one",
-            )
-            .hint("set GOOGLE_API_KEY, or another provider's key"));
-        }
-        let names: Vec<_> = self.models.status().into_iter().map(|model| model.name).collect();
-        Ok(names.join(", "))
-    }
-
-    async fn embedded_model(&self, checks: Checks) -> Result<String, Problem> {
-        let mut names = Vec::new();
-        for model in &self.local_models {
-            if !checks.prepare && !model.is_cached() {
-                return not_yet("the embedded model");
+    findings.extend([
+        match shared.sandbox.backend().await {
+            Ok(Backend::None) => finding("sandbox", State::Warning, Err(unconfined())),
+            backend => {
+                finding("sandbox", State::Failed, backend.map(|backend| backend.to_string()))
             }
-            names.push(model.prepare().await?);
-        }
-        Ok(names.join(", "))
+        },
+        finding("python", missing, python(shared, checks).await),
+        finding("browser", State::Failed, shared.browser.warm().await),
+        finding("speech", missing, speech(shared, checks).await),
+        finding("examples", State::Warning, examples(shared, checks).await),
+        finding(
+            "ocr",
+            State::Warning,
+            program("tesseract", "tesseract-ocr", "scans and pictures cannot be read as text"),
+        ),
+        finding("video", State::Warning, program("ffmpeg", "ffmpeg", "video cannot be read")),
+    ]);
+    if checks.online {
+        findings.extend(online_findings(shared).await);
     }
+    findings.iter_mut().for_each(|finding| shared.mask.text(&mut finding.detail));
+    findings
+}
 
-    async fn python(&self, checks: Checks) -> Result<String, Problem> {
-        if !checks.prepare && !self.sandbox.is_prepared() {
-            return not_yet("the Python environment");
-        }
-        Ok(self.sandbox.prepare(&self.progress).await?.python_version)
-    }
+async fn store(shared: &Shared) -> Result<String, Problem> {
+    let home = shared.settings.home()?;
+    blocking(move || Store::check(&home).map(|()| home.display().to_string())).await
+}
 
-    async fn speech(&self, checks: Checks) -> Result<String, Problem> {
-        if checks.prepare || self.whisper.is_cached() {
-            // Even a model that hears may fall back to one that does not.
-            return self.whisper.prepare().await;
-        }
-        match self.models.speech() {
-            Some(service) => Ok(service.name()),
-            None if self.needs_local_speech() => not_yet("the speech model"),
-            None => Ok("heard by the model itself".into()),
-        }
+fn identity(shared: &Shared) -> Result<String, Problem> {
+    match (&shared.settings.email, &shared.settings.secret) {
+        (Some(email), Some(_)) => Ok(email.clone()),
+        _ => Err(Problem::new("a quiz needs EMAIL and SECRET")
+            .hint("set both, in the environment or in .env")),
     }
+}
 
-    async fn examples(&self, checks: Checks) -> Result<String, Problem> {
-        let recall = self.recall()?;
-        if self.settings.supabase_url.is_some() && !checks.online && !checks.prepare {
-            return Ok(recall.name());
-        }
-        let count = recall.count().await?;
-        if checks.prepare && count > 0 {
-            // A search loads the embedding and reranking models.
-            recall.search(Query::Text("what is the number"), 1).await?;
-        }
-        Ok(format!("{count} in {}", recall.name()))
+fn choice_of_model(shared: &Shared) -> Result<String, Problem> {
+    if shared.models.is_local() {
+        return Err(Problem::new(
+            "the embedded model is small, and a real quiz wants a hosted one",
+        )
+        .hint("set GOOGLE_API_KEY, or another provider's key"));
     }
+    let names: Vec<_> = shared.models.status().into_iter().map(|model| model.name).collect();
+    Ok(names.join(", "))
+}
 
-    async fn online_findings(&self) -> Vec<Finding> {
-        let deadline = Instant::now() + ONLINE_TIME;
-        let sources = async {
-            match self.web_session(self.policy(&[])).await {
-                Ok(web) => self.sources.check(&web, deadline).await,
-                Err(problem) => vec![("network", Err(problem))],
-            }
-        };
-        let (models, sources) = tokio::join!(self.models.check(deadline), sources);
-        let models = models
-            .into_iter()
-            .map(|(name, result)| finding(&name, State::Failed, result.map(|()| "answers".into())));
-        models
-            .chain(sources.into_iter().map(|(name, result)| finding(name, State::Warning, result)))
-            .collect()
+async fn embedded_model(shared: &Shared, checks: Checks) -> Result<String, Problem> {
+    let mut names = Vec::new();
+    for model in &shared.local_models {
+        if !checks.prepare && !model.is_cached() {
+            return not_yet("the embedded model");
+        }
+        names.push(model.prepare().await?);
     }
+    Ok(names.join(", "))
+}
+
+async fn python(shared: &Shared, checks: Checks) -> Result<String, Problem> {
+    if !checks.prepare && !shared.sandbox.is_prepared() {
+        return not_yet("the Python environment");
+    }
+    Ok(shared.sandbox.prepare(&shared.progress).await?.python_version)
+}
+
+async fn speech(shared: &Shared, checks: Checks) -> Result<String, Problem> {
+    if checks.prepare || shared.whisper.is_cached() {
+        // Even a model that hears may fall back to one that does not.
+        return shared.whisper.prepare().await;
+    }
+    match shared.models.speech() {
+        Some(service) => Ok(service.name()),
+        None if shared.needs_local_speech() => not_yet("the speech model"),
+        None => Ok("heard by the model itself".into()),
+    }
+}
+
+async fn examples(shared: &Shared, checks: Checks) -> Result<String, Problem> {
+    let recall = shared.recall()?;
+    if shared.settings.supabase_url.is_some() && !checks.online && !checks.prepare {
+        return Ok(recall.name());
+    }
+    let count = recall.count().await?;
+    if checks.prepare && count > 0 {
+        // A search loads the embedding and reranking models.
+        recall.search(Query::Text("what is the number"), 1).await?;
+    }
+    Ok(format!("{count} in {}", recall.name()))
+}
+
+async fn online_findings(shared: &Shared) -> Vec<Finding> {
+    let deadline = Instant::now() + ONLINE_TIME;
+    let sources = async {
+        match shared.web_session(configs::policy(&shared.settings, &[])).await {
+            Ok(web) => shared.sources.check(&web, deadline).await,
+            Err(problem) => vec![("network", Err(problem))],
+        }
+    };
+    let (models, sources) = tokio::join!(shared.models.check(deadline), sources);
+    let models = models
+        .into_iter()
+        .map(|(name, result)| finding(&name, State::Failed, result.map(|()| "answers".into())));
+    models
+        .chain(sources.into_iter().map(|(name, result)| finding(name, State::Warning, result)))
+        .collect()
 }
 
 fn unconfined() -> Problem {

@@ -1,32 +1,18 @@
-//! Internal to Sleuth: puts the parts together. Settings, evidence, tools, quizzes and the store.
+//! Internal to Sleuth: settings and wiring. Builds the services, queues runs and executes them.
 
-mod address;
-mod answers;
-mod ask;
-mod brief;
-mod desk;
+mod configs;
 pub mod doctor;
 mod engine;
-pub mod eval;
-mod evidence;
 mod examples;
-mod guard;
-mod job;
-mod log;
-mod mask;
-mod quiz;
-mod reading;
-mod run;
+mod execute;
+mod mcp;
 mod runner;
 pub mod settings;
-pub mod store;
-mod tools;
-mod workbench;
+mod shared;
+mod tool_session;
 
-pub use address::web_address;
 pub use engine::Engine;
-pub use job::{AnswerFormat, AskJob, Job, Order, QuizJob, Upload};
-pub use runner::{Finished, Refusal, RunHandle};
+pub use runner::{Refusal, Runner};
 pub use settings::Settings;
-pub use tools::BUILT_IN_TOOLS;
-pub use workbench::Workbench;
+pub use shared::Shared;
+pub use tool_session::ToolSession;

@@ -1,4 +1,4 @@
-//! The life of a run: admission, waiting for a turn, cancelling, and taking up again after a stop.
+//! The life of a run in this process: admission, the queue, cancelling and resuming.
 
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
@@ -6,49 +6,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::FutureExt;
-use sleuth_agent::{Answer, Event, Events, Problem, RunStatus};
-use sleuth_platform::Folder;
+use sleuth_agent::{Event, Events, Problem, RunStatus};
+use sleuth_platform::FileLock;
+use sleuth_store::{Retention, RunLog, RunSummary, Store, Upload};
+use sleuth_workflows::{Job, JobQueue, Run, RunHandle, RunOutcome, RunRequest};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use crate::log::Log;
-use crate::store::{Claim, RunSummary, now_millis};
-use crate::{Engine, Job, Order, Settings, ask, eval, quiz};
+use crate::Shared;
+use crate::execute::execute;
 
-/// How a run ended.
-#[derive(Debug, Clone)]
-pub struct Finished {
-    pub status: RunStatus,
-    pub problem: Option<Problem>,
-    /// The answer to a question, and the folder of the task that gave it.
-    pub answer: Option<(Answer, Folder)>,
-}
-
-impl Finished {
-    /// The answer to a question, or why there is none.
-    pub fn into_answer(mut self) -> Result<(Answer, Folder), Problem> {
-        self.answer.take().ok_or_else(|| self.into_problem())
-    }
-
-    /// Why a run that fell short did so.
-    pub fn into_problem(self) -> Problem {
-        self.problem.unwrap_or_else(|| Problem::new(format!("the run ended as {}", self.status)))
-    }
-}
-
-impl From<RunStatus> for Finished {
-    fn from(status: RunStatus) -> Self {
-        Self { status, problem: None, answer: None }
-    }
-}
-
-impl From<Problem> for Finished {
-    fn from(problem: Problem) -> Self {
-        Self { status: RunStatus::Failed, problem: Some(problem), answer: None }
-    }
-}
+const ADMISSION_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -68,227 +38,217 @@ impl From<Refusal> for Problem {
     }
 }
 
-/// A run in this process. Dropping the handle leaves it running.
-#[derive(Debug, Clone)]
-pub struct RunHandle {
-    pub id: String,
-    /// How long its log was when this process took it up.
-    pub earlier_records: u32,
-    cancel: CancellationToken,
-    finished: watch::Receiver<Option<Finished>>,
-}
-
-impl RunHandle {
-    pub fn cancel(&self) {
-        self.cancel.cancel();
-    }
-
-    /// As `wait`, but dropping the future cancels the run.
-    pub async fn wait_or_cancel(&self) -> Finished {
-        let _cancel_on_drop = self.cancel.clone().drop_guard();
-        self.wait().await
-    }
-
-    pub async fn wait(&self) -> Finished {
-        let mut finished = self.finished.clone();
-        let finished = finished.wait_for(Option::is_some).await.ok().and_then(|f| f.clone());
-        finished.unwrap_or_else(|| RunStatus::Cancelled.into())
-    }
-}
-
-type Active = HashMap<String, (Job, RunHandle)>;
-
-pub(crate) struct Runner {
-    turns: Semaphore,
-    capacity: usize,
-    active: Mutex<Active>,
+#[derive(Clone)]
+pub struct Runner {
+    shared: Arc<Shared>,
+    store: Store,
+    slots: Arc<Semaphore>,
+    /// Held from the check for room or for the same chain until the run is active.
+    admission: Arc<tokio::sync::Mutex<()>>,
+    active: Arc<Mutex<HashMap<String, (Job, RunHandle)>>>,
     stopping: CancellationToken,
     tasks: TaskTracker,
 }
 
 impl Runner {
-    pub(crate) fn new(settings: &Settings) -> Self {
-        let turns = settings.concurrent_runs.0 as usize;
-        Self {
-            turns: Semaphore::new(turns),
-            capacity: turns + settings.queued_runs as usize,
-            active: Mutex::default(),
-            stopping: CancellationToken::new(),
-            tasks: TaskTracker::new(),
-        }
+    pub(crate) fn new(shared: Arc<Shared>, store: Store) -> Self {
+        let slots = Arc::new(Semaphore::new(shared.settings.concurrent_runs.0 as usize));
+        let (admission, active, stopping, tasks) = Default::default();
+        Self { shared, store, slots, admission, active, stopping, tasks }
     }
 
-    fn active(&self) -> MutexGuard<'_, Active> {
-        self.active.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Engine {
     /// Stores the run, then starts it. A chain that is already running is joined instead.
-    pub async fn submit(&self, order: impl Into<Order>) -> Result<RunHandle, Refusal> {
-        let (engine, order) = (self.clone(), order.into());
-        let admitted = tokio::task::spawn_blocking(move || {
+    pub async fn submit(&self, request: impl Into<RunRequest>) -> Result<RunHandle, Refusal> {
+        let (runner, request) = (self.clone(), request.into());
+        // A task of its own, so that a caller who goes away leaves no run half stored.
+        let admitted = tokio::spawn(async move {
             let id = new_id();
-            let admitted = engine.admit(&id, order);
+            let admitted = runner.admit(&id, request).await;
             if !admitted.as_ref().is_ok_and(|handle| handle.id == id) {
-                let _ = std::fs::remove_dir_all(engine.store.run_path(&id));
+                let _ = runner.store.files.remove(&id).await;
             }
             admitted
         });
         admitted.await.map_err(|error| Problem::caused("the run could not be started", &error))?
     }
 
-    fn admit(&self, id: &str, order: Order) -> Result<RunHandle, Refusal> {
-        let Order { job, files, parent, served } = order;
+    async fn admit(&self, id: &str, request: RunRequest) -> Result<RunHandle, Refusal> {
+        let RunRequest { job, files, parent, served } = request;
         if job.input().trim().is_empty() {
             return Err(Problem::new("the question is empty")
                 .hint("say what you want to know")
                 .into());
         }
-        for file in &files {
-            file.copy_into(&self.store.input_folder(id)?)?;
-        }
-        let mut active = self.runner.active();
-        if let Some((_, handle)) = active.values().find(|(running, _)| job.joins(running)) {
+        let lock = self.lock(id)?;
+        self.store.files.add_inputs(id, files).await?;
+        let admission = tokio::time::timeout(ADMISSION_WAIT, self.admission.lock()).await;
+        let _admission = admission.map_err(|_| Refusal::Busy)?;
+        if let Some((_, handle)) = self.active().values().find(|(running, _)| job.joins(running)) {
             return Ok(handle.clone());
         }
-        if parent.is_none() && active.len() >= self.runner.capacity {
+        let (settings, mask) = (&self.shared.settings, &self.shared.mask);
+        let capacity = settings.concurrent_runs.0 as usize + settings.queued_runs as usize;
+        if parent.is_none() && self.active().len() >= capacity {
             return Err(Refusal::Busy);
         }
-        let claim = self.claim(id)?;
         let mut stored = serde_json::json!(job);
-        self.mask.json(&mut stored);
+        mask.json(&mut stored);
         let run = RunSummary {
-            id: id.to_owned(),
-            kind: job.kind(),
-            status: RunStatus::Queued,
-            input: self.masked(job.input()),
             parent,
             served,
-            created: now_millis(),
-            finished: None,
-            tasks: 0,
-            correct: 0,
-            calls: 0,
-            input_tokens: 0,
-            output_tokens: 0,
+            ..RunSummary::queued(id, job.kind(), mask.masked(job.input()))
         };
-        self.store.create(&run, &stored)?;
-        Ok(self.start(&mut active, run, job, claim))
-    }
-
-    fn claim(&self, id: &str) -> Result<Claim, Problem> {
-        self.store.claim(id)?.ok_or_else(|| Problem::new(format!("run {id} is still running")))
+        self.store.runs.create(&run, &stored).await?;
+        Ok(self.start(run, job, lock, 0))
     }
 
     /// Goes on with a run that was stopped or that failed. A chain picks up at its current task.
-    pub fn resume(&self, id: &str) -> Result<RunHandle, Problem> {
-        let claim = self.claim(&self.store.find(id)?.id)?;
-        let run = self.store.find(id)?;
-        if run.status == RunStatus::Done {
-            return Err(Problem::new(format!(
-                "run {id} is done, so there is nothing to go on with"
-            )));
-        }
-        let job = self.store.job(&run.id)?.revealed(&self.mask);
-        self.store.reopen(&run.id)?;
-        Ok(self.start(&mut self.runner.active(), run, job, claim))
+    pub async fn resume(&self, id: &str) -> Result<RunHandle, Problem> {
+        let (runner, id) = (self.clone(), self.store.find(id).await?.id);
+        let resumed = tokio::spawn(async move {
+            let lock = runner.lock(&id)?;
+            let run = runner.store.find(&id).await?;
+            if run.status == RunStatus::Done {
+                return Err(Problem::new(format!(
+                    "run {id} is done, so there is nothing to go on with"
+                )));
+            }
+            let (job, (records, _)) =
+                (runner.job(&id).await?, runner.store.runs.log_size(&id).await?);
+            runner.store.runs.reopen(&id).await?;
+            Ok(runner.start(run, job, lock, records))
+        });
+        resumed.await.map_err(|error| Problem::caused("the run could not be resumed", &error))?
     }
 
-    /// Takes up the runs that an earlier server left open. Returns how many.
-    pub fn resume_served(&self) -> Result<usize, Problem> {
-        self.store.close_abandoned()?;
-        let open = self.store.open_runs()?;
-        // One that another server holds cannot be claimed, and is left to it.
-        Ok(open.iter().filter(|run| run.served && self.resume(&run.id).is_ok()).count())
+    /// Resumes the runs that an earlier server left open. Returns how many.
+    pub async fn resume_served(&self) -> Result<usize, Problem> {
+        self.store.close_abandoned().await?;
+        let mut resumed = 0;
+        for run in self.store.open_runs().await?.iter().rev().filter(|run| run.served) {
+            match self.resume(&run.id).await {
+                Ok(_) => resumed += 1,
+                // One that another server holds is left to it.
+                Err(problem) => {
+                    let message = format!("the run could not be resumed: {}", problem.message);
+                    let problem = self.shared.mask.problem(&Problem { message, ..problem });
+                    self.store.fail_if_abandoned(&run.id, problem).await?;
+                }
+            }
+        }
+        Ok(resumed)
     }
 
     /// Starts a new run with the job and the files of an earlier one.
     pub async fn repeat(&self, id: &str, served: bool) -> Result<RunHandle, Refusal> {
-        let id = self.store.find(id)?.id;
-        let input = self.store.input_folder(&id)?;
-        let files =
-            input.files().into_iter().map(|(name, _)| input.path().join(name).into()).collect();
-        let job = self.store.job(&id)?.revealed(&self.mask);
-        self.submit(Order { job, files, parent: None, served }).await
+        let id = self.store.find(id).await?.id;
+        let input = self.store.files.input(&id)?;
+        let files = input
+            .files()
+            .into_iter()
+            .map(|(name, _)| Upload { path: input.path().join(&name), name });
+        self.submit(RunRequest {
+            job: self.job(&id).await?,
+            files: files.collect(),
+            parent: None,
+            served,
+        })
+        .await
     }
 
     /// The handle of a run that is at work, or waiting, in this process.
     pub fn running(&self, id: &str) -> Option<RunHandle> {
-        self.runner.active().get(id).map(|(_, handle)| handle.clone())
+        self.active().get(id).map(|(_, handle)| handle.clone())
     }
 
-    /// Stops all work. Served runs stay open for the next server; the rest end as cancelled.
-    pub async fn shut_down(&self) {
-        self.runner.stopping.cancel();
-        self.runner.tasks.close();
-        let _ = tokio::time::timeout(Duration::from_secs(5), self.runner.tasks.wait()).await;
-        tokio::join!(self.browser.close(), self.mcp.close());
+    pub(crate) async fn stop(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        let _ = tokio::time::timeout(Duration::from_secs(5), self.tasks.wait()).await;
     }
 
-    fn start(&self, active: &mut Active, run: RunSummary, job: Job, claim: Claim) -> RunHandle {
-        let (report, finished) = watch::channel(None);
-        let cancel = self.runner.stopping.child_token();
-        let earlier_records = self.store.last_seq(&run.id).unwrap_or(0);
+    fn start(
+        &self,
+        summary: RunSummary,
+        job: Job,
+        lock: FileLock,
+        earlier_records: u32,
+    ) -> RunHandle {
+        let ((report, finished), cancel) = (watch::channel(None), self.stopping.child_token());
+        let (id, mask) = (summary.id.clone(), Arc::clone(&self.shared.mask));
         let handle =
-            RunHandle { id: run.id.clone(), earlier_records, cancel: cancel.clone(), finished };
-        active.insert(run.id.clone(), (job.clone(), handle.clone()));
-        let span = tracing::info_span!("run", id = run.id, kind = run.kind.as_str());
-        let engine = self.clone();
+            RunHandle { id: id.clone(), earlier_records, cancel: cancel.clone(), finished };
+        self.active().insert(id.clone(), (job.clone(), handle.clone()));
+        let span = tracing::info_span!("run", id, kind = summary.kind.as_str());
+        let log = RunLog::new(Arc::clone(&self.store.runs), Arc::clone(&mask), &id);
+        let (runner, run) = (self.clone(), Run { summary, log, store: self.store.clone(), mask });
         let life = async move {
-            let log = Log::new(engine.store.clone(), Arc::clone(&engine.mask), &run.id);
-            let work = AssertUnwindSafe(engine.work(&run, &job, &log)).catch_unwind();
-            let finished = match cancel.run_until_cancelled(work).await {
-                Some(Ok(result)) => result.unwrap_or_else(Finished::from),
+            let work = AssertUnwindSafe(runner.work(&run, &job)).catch_unwind();
+            let outcome = match cancel.run_until_cancelled(work).await {
+                Some(Ok(result)) => result.unwrap_or_else(RunOutcome::from),
                 Some(Err(_)) => Problem::new("Sleuth crashed in this run")
-                    .hint(format!(
-                        "go on with `sleuth runs resume {}`, and please report it",
-                        run.id
-                    ))
+                    .hint(format!("go on with `sleuth runs resume {id}`, and please report it"))
                     .into(),
                 None => RunStatus::Cancelled.into(),
             };
-            let left_for_next_server = run.served && engine.runner.stopping.is_cancelled();
-            if !(left_for_next_server && finished.status == RunStatus::Cancelled) {
-                log.emit(Event::RunFinished {
-                    status: finished.status,
-                    problem: finished.problem.clone(),
-                });
-                tracing::info!(status = finished.status.as_str(), "run finished");
+            let RunOutcome { status, problem, .. } = outcome.clone();
+            let left_for_next_server = run.summary.served && runner.stopping.is_cancelled();
+            if !(left_for_next_server && status == RunStatus::Cancelled) {
+                run.log.emit(Event::RunFinished { status, problem });
+                tracing::info!(status = status.as_str(), "run finished");
             }
-            engine.runner.active().remove(&run.id);
-            drop(claim);
-            report.send_replace(Some(finished));
-            if run.parent.is_none() {
-                engine.prune().await;
+            run.log.flush().await;
+            runner.active().remove(&id);
+            drop(lock);
+            report.send_replace(Some(outcome));
+            if run.summary.parent.is_none() {
+                runner.prune().await;
             }
         };
-        self.runner.tasks.spawn(life.instrument(span));
+        self.tasks.spawn(life.instrument(span));
         handle
     }
 
-    async fn work(&self, run: &RunSummary, job: &Job, log: &Log) -> Result<Finished, Problem> {
-        // An evaluation only waits for its questions, which need the turns.
-        let _turn = match job {
+    async fn work(&self, run: &Run, job: &Job) -> Result<RunOutcome, Problem> {
+        // An evaluation only waits for its questions, which need the slots.
+        let _slot = match job {
             Job::Eval(_) => None,
-            _ => Some(self.runner.turns.acquire().await),
+            _ => Some(self.slots.acquire().await),
         };
-        log.emit(Event::RunStarted { kind: run.kind, input: run.input.clone() });
-        match job {
-            Job::Ask(job) => ask::answer(self, run, job, log).await,
-            Job::Quiz(job) => quiz::solve(self, run, job, log).await,
-            Job::Eval(job) => eval::evaluate(self, run, job, log).await,
-        }
+        run.log.emit(Event::RunStarted { kind: job.kind(), input: run.summary.input.clone() });
+        run.log.flush().await;
+        execute(&self.shared, self, run, job).await
     }
 
     async fn prune(&self) {
-        let (store, days, megabytes) =
-            (self.store.clone(), self.settings.keep_days, self.settings.keep_mb);
-        if let Ok(Err(problem)) =
-            tokio::task::spawn_blocking(move || store.prune(days, megabytes)).await
-        {
+        let settings = &self.shared.settings;
+        let keep = Retention { days: settings.keep_days, megabytes: settings.keep_mb };
+        if let Err(problem) = sleuth_store::prune(&self.store, keep).await {
             tracing::warn!("old runs were not pruned: {problem}");
         }
+    }
+
+    async fn job(&self, id: &str) -> Result<Job, Problem> {
+        Ok(self.store.job::<Job>(id).await?.revealed(&self.shared.mask))
+    }
+
+    fn lock(&self, id: &str) -> Result<FileLock, Problem> {
+        self.store.files.lock(id)?.ok_or_else(|| Problem::new(format!("run {id} is still running")))
+    }
+
+    fn active(&self) -> MutexGuard<'_, HashMap<String, (Job, RunHandle)>> {
+        self.active.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait::async_trait]
+impl JobQueue for Runner {
+    async fn prepare(&self) -> Result<(), Problem> {
+        self.shared.prepare().await
+    }
+
+    async fn enqueue(&self, request: RunRequest) -> Result<RunHandle, Problem> {
+        Ok(self.submit(request).await?)
     }
 }
 

@@ -1,16 +1,18 @@
 //! A task's folder. Untrusted code writes there, so no link in it is ever followed.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::path::{Component, Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
 use sleuth_agent::{Problem, text};
 
 const MAX_NAME_BYTES: usize = 120;
 const MAX_LISTED: usize = 20_000;
+const CAREFUL: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Folder(PathBuf);
@@ -70,6 +72,27 @@ impl Folder {
         Ok(name)
     }
 
+    /// Deletes a file. One that is open stays readable.
+    pub fn remove(&self, name: &str) -> Result<(), Problem> {
+        let unlink = |(parent, last)| rustix::fs::unlinkat(parent, last, AtFlags::empty());
+        self.parent_of(name, false).and_then(unlink).map_err(|error| self.explain(name, error))
+    }
+
+    /// Makes `name` a hard link to `original`, in one step and in place of any file of that name.
+    pub fn link(&self, name: &str, original: &Path) -> Result<(), Problem> {
+        const DRAFT: &str = ".link-draft";
+        let link = |(parent, last): (OwnedFd, _)| {
+            rustix::fs::linkat(rustix::fs::CWD, original, &parent, DRAFT, AtFlags::empty())?;
+            let renamed = rustix::fs::renameat(&parent, DRAFT, &parent, last);
+            // Renaming onto a link to the same file leaves both names.
+            let _ = rustix::fs::unlinkat(&parent, DRAFT, AtFlags::empty());
+            renamed
+        };
+        self.parent_of(name, true).and_then(link).map_err(|error| {
+            Problem::caused(format!("cannot link {name}"), &std::io::Error::from(error))
+        })
+    }
+
     /// The names and sizes of the regular files at any depth, sorted. Dot files are left out.
     pub fn files(&self) -> Vec<(String, u64)> {
         let (mut files, mut pending, mut seen) = (Vec::new(), vec![String::new()], 0);
@@ -93,7 +116,7 @@ impl Folder {
     }
 
     /// Walks down one name at a time, so that no link is followed even if one appears meanwhile.
-    fn open_with(&self, name: &str, access: OFlags) -> Result<File, Errno> {
+    fn parent_of<'a>(&self, name: &'a str, create: bool) -> Result<(OwnedFd, &'a OsStr), Errno> {
         let path = Path::new(name);
         let mut steps = Vec::new();
         for component in path.strip_prefix(&self.0).unwrap_or(path).components() {
@@ -104,20 +127,24 @@ impl Folder {
             }
         }
         let last = steps.pop().ok_or(Errno::ISDIR)?;
-        let careful = OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK;
         let mut parent: OwnedFd =
-            rustix::fs::open(&self.0, careful | OFlags::DIRECTORY, Mode::empty())?;
+            rustix::fs::open(&self.0, CAREFUL | OFlags::DIRECTORY, Mode::empty())?;
         for step in steps {
-            if access.contains(OFlags::CREATE) {
+            if create {
                 // If this fails, so does the open below, unless the folder is already there.
                 let _ = rustix::fs::mkdirat(&parent, step, Mode::from_raw_mode(0o755));
             }
-            parent = rustix::fs::openat(&parent, step, careful | OFlags::DIRECTORY, Mode::empty())?;
+            parent = rustix::fs::openat(&parent, step, CAREFUL | OFlags::DIRECTORY, Mode::empty())?;
         }
+        Ok((parent, last))
+    }
+
+    fn open_with(&self, name: &str, access: OFlags) -> Result<File, Errno> {
+        let (parent, last) = self.parent_of(name, access.contains(OFlags::CREATE))?;
         let file = File::from(rustix::fs::openat(
             &parent,
             last,
-            careful | access,
+            CAREFUL | access,
             Mode::from_raw_mode(0o644),
         )?);
         if file.metadata().is_ok_and(|meta| meta.is_file()) { Ok(file) } else { Err(Errno::ISDIR) }

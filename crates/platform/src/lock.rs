@@ -36,6 +36,17 @@ impl FileLock {
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
+
+    /// As `acquire`, for a thread that may block.
+    pub fn acquire_blocking(path: &Path, limit: Duration) -> io::Result<Option<Self>> {
+        let deadline = Instant::now() + limit;
+        loop {
+            match Self::try_acquire(path)? {
+                None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(2)),
+                lock => return Ok(lock),
+            }
+        }
+    }
 }
 
 /// Closing is not enough: a child that is just starting shares the open file for a moment.

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import sys
 import traceback
 from collections.abc import Iterator
 
@@ -64,3 +65,10 @@ def files(folder: str) -> list[str]:
     names = [name for name in names if not name.startswith(".")]
     more = len(names) - MAX_FILES
     return names[:MAX_FILES] + ([f"and {more} more"] if more > 0 else [])
+
+
+def is_reported_by(value: object) -> bool:
+    """Whether `value` is an exception, or holds the words of the one that is being handled."""
+    handled = str(sys.exc_info()[1] or "")
+    is_text = isinstance(value, str)
+    return isinstance(value, BaseException) or (is_text and bool(handled) and handled in str(value))

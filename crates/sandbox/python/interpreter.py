@@ -44,6 +44,7 @@ class CallResult:
     failed: bool = False
     answer: answers.Answer | None = None
     answer_is_literal: bool = False
+    answer_is_exception: bool = False
     submit_url: str | None = None
     explanation: str = ""
     assumptions: list[str] = field(default_factory=list)
@@ -105,6 +106,7 @@ class Interpreter:
         ) -> None:
             result = self.result
             result.explanation = explanations.text(explanation)
+            result.answer_is_exception = failures.is_reported_by(value)
             result.sources = explanations.sources(sources)
             result.assumptions = explanations.assumptions(assumptions)
             result.answer, result.submit_url = answers.convert(value, self.screen), submit_url

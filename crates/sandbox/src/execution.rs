@@ -22,6 +22,8 @@ pub struct Execution {
     pub solution: Option<Solution>,
     /// Whether that was only constants in the code, so that nothing computed it.
     pub answer_is_literal: bool,
+    /// Whether it was the text of an exception that the code had caught.
+    pub answer_is_exception: bool,
     pub explanation: Option<String>,
     pub assumptions: Vec<String>,
     /// Each a file or URL, and a quote from it. Either may be empty.
@@ -85,6 +87,7 @@ pub(crate) fn report(outcome: Outcome, mut output: Output, folder: &Folder) -> E
     Execution {
         solution,
         answer_is_literal: result.answer_is_literal,
+        answer_is_exception: result.answer_is_exception,
         explanation: Some(explanation).filter(|words| !words.is_empty()),
         assumptions: result.assumptions.iter().take(MAX_ITEMS).map(|item| cut(item)).collect(),
         sources: sources.map(|(source, quote)| (cut(source), cut(quote))).collect(),

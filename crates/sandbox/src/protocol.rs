@@ -36,6 +36,7 @@ pub(crate) struct CallResult {
     pub(crate) failed: bool,
     pub(crate) answer: Option<Answer>,
     pub(crate) answer_is_literal: bool,
+    pub(crate) answer_is_exception: bool,
     pub(crate) submit_url: Option<String>,
     pub(crate) explanation: String,
     pub(crate) assumptions: Vec<String>,

@@ -7,9 +7,11 @@ use axum::extract::{DefaultBodyLimit, FromRequestParts, RawPathParams};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use sleuth_agent::Problem;
-use sleuth_engine::eval::EvalJob;
-use sleuth_engine::store::RunSummary;
-use sleuth_engine::{Engine, Job, Order, QuizJob, RunHandle};
+use sleuth_engine::Engine;
+use sleuth_store::RunSummary;
+use sleuth_workflows::eval::EvalJob;
+use sleuth_workflows::quiz::QuizJob;
+use sleuth_workflows::{Job, RunHandle, RunRequest};
 
 use crate::access::Sessions;
 use crate::failure::Failure;
@@ -30,7 +32,7 @@ impl App {
         Self { engine, sessions: Arc::default(), guesses: Arc::default() }
     }
 
-    /// Does work on the store or the disk away from the async runtime.
+    /// Does work on the disk away from the async runtime.
     pub(crate) async fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Engine) -> Result<T, Failure> + Send + 'static,
@@ -50,8 +52,11 @@ impl App {
         DefaultBodyLimit::max(bytes.try_into().unwrap_or(usize::MAX))
     }
 
-    pub(crate) async fn submit(&self, order: impl Into<Order>) -> Result<RunHandle, Failure> {
-        Ok(self.engine.submit(Order { served: true, ..order.into() }).await?)
+    pub(crate) async fn submit(
+        &self,
+        request: impl Into<RunRequest>,
+    ) -> Result<RunHandle, Failure> {
+        Ok(self.engine.runner.submit(RunRequest { served: true, ..request.into() }).await?)
     }
 
     pub(crate) async fn start_quiz(
@@ -67,23 +72,22 @@ impl App {
     }
 
     pub(crate) async fn repeat(&self, run: &RunSummary) -> Result<RunHandle, Failure> {
-        let id = run.id.clone();
-        match self.blocking(move |engine| Ok(engine.store.job(&id)?)).await? {
+        match self.engine.store.job(&run.id).await? {
             // A public submission is never repeated unasked, and a folder of answers would be kept as it is.
             Job::Eval(job) => {
                 self.submit(Job::Eval(EvalJob { submit: None, out: None, ..job })).await
             }
-            _ => Ok(self.engine.repeat(&run.id, true).await?),
+            _ => Ok(self.engine.runner.repeat(&run.id, true).await?),
         }
     }
 
     pub(crate) async fn resume(&self, run: RunSummary) -> Result<RunHandle, Failure> {
-        self.blocking(move |engine| engine.resume(&run.id).map_err(Failure::conflict)).await
+        self.engine.runner.resume(&run.id).await.map_err(Failure::conflict)
     }
 
     /// Returns once the run has stopped. One that has already finished is left as it is.
     pub(crate) async fn cancel(&self, id: &str) -> Result<(), Failure> {
-        if let Some(handle) = self.engine.running(id) {
+        if let Some(handle) = self.engine.runner.running(id) {
             handle.cancel();
             let _ = tokio::time::timeout(CANCEL_TIME, handle.wait()).await;
         } else if self.run(id).await?.status.is_open() {
@@ -94,17 +98,12 @@ impl App {
     }
 
     pub(crate) async fn run(&self, id: &str) -> Result<RunSummary, Failure> {
-        let id = id.to_owned();
-        self.blocking(move |engine| stored_run(engine, &id)).await
+        self.engine.store.runs.get(id).await?.ok_or_else(|| {
+            let problem = Problem::new("there is no such run")
+                .hint("check the id; old runs are deleted after a time");
+            Failure::new(StatusCode::NOT_FOUND, problem)
+        })
     }
-}
-
-pub(crate) fn stored_run(engine: &Engine, id: &str) -> Result<RunSummary, Failure> {
-    engine.store.run(id)?.ok_or_else(|| {
-        let problem = Problem::new("there is no such run")
-            .hint("check the id; old runs are deleted after a time");
-        Failure::new(StatusCode::NOT_FOUND, problem)
-    })
 }
 
 /// The run that the route's `{id}` names. Only an id that the store knows ever reaches a path.

@@ -50,7 +50,7 @@ pub(crate) async fn download(
     if !(1..=run.tasks).contains(&task) {
         return Err(Failure::not_found("this run has no such task"));
     }
-    app.blocking(move |engine| serve(&engine.store.task_folder(&run.id, task)?, &name)).await
+    app.blocking(move |engine| serve(&engine.store.files.task(&run.id, task)?, &name)).await
 }
 
 /// Download an evaluation's `report.json` or `answers.jsonl`
@@ -70,7 +70,7 @@ pub(crate) async fn results(
     if run.kind != RunKind::Eval {
         return Err(Failure::not_found("this run is not an evaluation"));
     }
-    app.blocking(move |engine| serve(&Folder::at(&engine.eval_folder(&run.id))?, &name)).await
+    app.blocking(move |engine| serve(&Folder::at(&engine.store.files.eval(&run.id))?, &name)).await
 }
 
 fn serve(folder: &Folder, name: &str) -> Result<Response, Failure> {

@@ -7,7 +7,7 @@ mod connections;
 mod failure;
 mod files;
 mod mcp;
-mod mcp_bench;
+mod mcp_tools;
 mod pages;
 mod peer;
 mod question;

@@ -12,9 +12,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use sleuth_agent::{Answer, Problem, ToolSpec};
-use sleuth_engine::{AskJob, Engine, Job, Order};
+use sleuth_engine::Engine;
+use sleuth_workflows::ask::AskJob;
+use sleuth_workflows::{Job, RunRequest};
 
-use crate::mcp_bench::{Bench, arguments_of, local_file};
+use crate::mcp_tools::{ClientTools, arguments_of, local_file};
 
 const ASK: &str = "Hands a question to Sleuth, an agent that reads files and the web and runs \
     Python until it has the answer. Returns the answer alone, or the path of the file that is the \
@@ -30,7 +32,7 @@ struct AskArguments {
 
 /// Serves one client, until it closes standard input.
 pub async fn serve_mcp(engine: Engine) -> Result<(), Problem> {
-    let handler = Handler { bench: Bench::open(&engine).await?, engine };
+    let handler = Handler { tools: ClientTools::open(&engine).await?, engine };
     let service = handler.serve(rmcp::transport::stdio()).await.map_err(|error| {
         Problem::caused("no MCP session began", &error)
             .hint("name `sleuth mcp` as a server in your MCP client, which then starts it")
@@ -40,7 +42,7 @@ pub async fn serve_mcp(engine: Engine) -> Result<(), Problem> {
 
 struct Handler {
     engine: Engine,
-    bench: Bench,
+    tools: ClientTools,
 }
 
 impl ServerHandler for Handler {
@@ -75,7 +77,7 @@ impl ServerHandler for Handler {
         let work = async {
             match name {
                 "ask" => self.ask(arguments_of(Value::Object(arguments))?, &context).await,
-                _ => self.bench.call(name, arguments).await,
+                _ => self.tools.call(name, arguments).await,
             }
         };
         let result = context.ct.run_until_cancelled(work).await;
@@ -90,7 +92,7 @@ impl ServerHandler for Handler {
 
 impl Handler {
     fn specs(&self) -> impl Iterator<Item = ToolSpec> {
-        std::iter::once(ToolSpec::of::<AskArguments>("ask", ASK)).chain(self.bench.specs())
+        std::iter::once(ToolSpec::of::<AskArguments>("ask", ASK)).chain(self.tools.specs())
     }
 
     async fn ask(
@@ -100,10 +102,10 @@ impl Handler {
     ) -> Result<CallToolResult, Problem> {
         let files = files.iter().flatten().map(|file| Ok(local_file(file)?.0.into()));
         let files = files.collect::<Result<_, Problem>>()?;
-        self.engine.prepare().await?;
+        self.engine.shared.prepare().await?;
         // A model wrote the question, so naming a private host does not open the gate to it.
         let job = Job::Ask(AskJob { question, ..AskJob::default() });
-        let run = self.engine.submit(Order { files, ..job.into() }).await?;
+        let run = self.engine.runner.submit(RunRequest { files, ..job.into() }).await?;
         let finished = tokio::select! {
             finished = run.wait_or_cancel() => finished,
             never = self.report_progress(&run.id, context) => match never {},

@@ -6,7 +6,9 @@ use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::{HeaderMap, StatusCode, header};
 use serde::Deserialize;
 use sleuth_agent::{Problem, text};
-use sleuth_engine::{AskJob, Job, Order, RunHandle, Upload};
+use sleuth_store::Upload;
+use sleuth_workflows::ask::AskJob;
+use sleuth_workflows::{Job, RunHandle, RunRequest};
 use tempfile::TempPath;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
@@ -126,7 +128,7 @@ impl Question {
             .files
             .iter()
             .map(|(name, path)| Upload { name: name.clone(), path: path.to_path_buf() });
-        app.submit(Order { files: files.collect(), ..Job::Ask(job).into() }).await
+        app.submit(RunRequest { files: files.collect(), ..Job::Ask(job).into() }).await
     }
 }
 

@@ -10,7 +10,9 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use sleuth_engine::{Engine, Job, Order, QuizJob, Refusal};
+use sleuth_engine::{Engine, Refusal};
+use sleuth_workflows::quiz::QuizJob;
+use sleuth_workflows::{Job, RunRequest};
 use tokio::time::Instant;
 
 use crate::failure::Error;
@@ -107,7 +109,7 @@ async fn solve(State(solver): State<Arc<Solver>>, peer: Peer, body: Body) -> Res
         Ok(job) => job,
         Err(problem) => return detail(StatusCode::BAD_REQUEST, &problem.to_string()),
     };
-    match solver.engine.submit(Order { served: true, ..Job::Quiz(job).into() }).await {
+    match solver.engine.runner.submit(RunRequest { served: true, ..Job::Quiz(job).into() }).await {
         Ok(run) => {
             ([(header::LOCATION, format!("/api/runs/{}", run.id))], Json(json!({ "status": "ok" })))
                 .into_response()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sleuth_agent::{Answer, Event, Json, Problem, RunStatus, TaskStatus};
-use sleuth_engine::store::{Record, Store};
+use sleuth_store::{Record, Store};
 
 #[derive(Default)]
 pub(crate) struct Timeline {
@@ -46,17 +46,17 @@ pub(crate) struct Judged<'a> {
 }
 
 impl Timeline {
-    pub(crate) fn load(store: &Store, run: &str) -> Result<Self, Problem> {
+    pub(crate) async fn load(store: &Store, run: &str) -> Result<Self, Problem> {
         let mut timeline = Self::default();
-        timeline.catch_up(store, run)?;
+        timeline.catch_up(store, run).await?;
         Ok(timeline)
     }
 
-    pub(crate) fn catch_up(&mut self, store: &Store, run: &str) -> Result<(), Problem> {
-        // In batches, since runs at work wait for the store meanwhile.
+    pub(crate) async fn catch_up(&mut self, store: &Store, run: &str) -> Result<(), Problem> {
+        // In batches, so that other readers get their turn.
         const BATCH: u32 = 100;
         loop {
-            let records = store.records_after(run, self.seq, BATCH)?;
+            let records = store.runs.records_after(run, self.seq, BATCH).await?;
             let is_last = records.len() < BATCH as usize;
             records.into_iter().for_each(|record| self.add(record));
             if is_last {

@@ -2,8 +2,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde_json::Value;
 use sleuth_agent::{Effect, Problem, Progress, ToolSpec, Toolbox};
+use sleuth_engine::Engine;
 use sleuth_engine::settings::Layers;
-use sleuth_engine::{Engine, Settings};
 
 use crate::{Error, Sleuth};
 
@@ -27,11 +27,14 @@ pub struct Builder {
     in_process: bool,
 }
 
-impl Builder {
-    pub(crate) fn new() -> Self {
-        Self { overrides: Vec::new(), tools: Toolbox::default(), in_process: false }
+impl Sleuth {
+    /// Starts from the environment, then `.env` and `config.yaml` in the current folder.
+    pub fn builder() -> Builder {
+        Builder { overrides: Vec::new(), tools: Toolbox::default(), in_process: false }
     }
+}
 
+impl Builder {
     /// Sets any setting above the environment and the files, as `--set KEY=VALUE` does.
     pub fn set(mut self, key: &str, value: impl ToString) -> Self {
         self.overrides.push((key.to_owned(), value.to_string()));
@@ -83,9 +86,10 @@ impl Builder {
         check(&self.tools.specs())?;
         let mut layers = Layers::of_this_process().map_err(Error)?;
         self.overrides.iter().try_for_each(|(key, value)| layers.set(key, value)).map_err(Error)?;
-        let settings = Settings::from_layers(&layers).map_err(Error)?;
+        let settings = layers.settings().map_err(Error)?;
+        settings.home().and_then(|home| sleuth_store::Store::check(&home)).map_err(Error)?;
         let engine = Engine::new(settings, Progress::default()).map_err(Error)?;
-        engine.add_tools(&self.tools);
+        engine.shared.add_tools(&self.tools);
         Ok(Sleuth(engine))
     }
 }
@@ -104,7 +108,7 @@ fn check(tools: &[ToolSpec]) -> Result<(), Error> {
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let hint = if !is_portable {
             "name it with a letter, then up to 63 letters, digits and underscores"
-        } else if sleuth_engine::BUILT_IN_TOOLS.contains(&name.as_str())
+        } else if sleuth_session::BUILT_IN_TOOLS.contains(&name.as_str())
             || tools.iter().filter(|tool| tool.name == *name).count() > 1
         {
             "give it a name that no other tool has"

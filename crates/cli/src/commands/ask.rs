@@ -3,11 +3,15 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use sleuth_agent::{Answer, Event, Problem};
-use sleuth_engine::{AnswerFormat, AskJob, Engine, Job, Order, RunHandle, Upload};
+use sleuth_engine::Engine;
 use sleuth_platform::Folder;
+use sleuth_store::Upload;
+use sleuth_workflows::ask::{AnswerFormat, AskJob};
+use sleuth_workflows::{Job, RunHandle, RunRequest};
 
-use super::Context;
-use crate::{Status, watch};
+use crate::context::Context;
+use crate::output::Status;
+use crate::watch;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -36,7 +40,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
 
     let format = if args.format == "gaia" { AnswerFormat::Gaia } else { AnswerFormat::Free };
     let job = Job::Ask(AskJob { format, samples: args.samples, ..AskJob::local(&args.question) });
-    let run = engine.submit(Order { files, ..job.into() }).await?;
+    let run = engine.runner.submit(RunRequest { files, ..job.into() }).await?;
     follow(engine, &run, out, context).await
 }
 
@@ -57,7 +61,7 @@ pub(super) async fn follow(
 
     let output = &context.output;
     let finished = watch::watch(engine, run, output, |_| {}).await;
-    let status = watch::conclude(engine, run, &finished, output)?;
+    let status = watch::conclude(engine, run, &finished, output).await?;
     let mut kept_answer = None;
     match &finished.answer {
         Some((Answer::Json(json), _)) => {
@@ -68,7 +72,7 @@ pub(super) async fn follow(
         Some((Answer::File(name), folder)) => {
             let destination = out
                 .clone()
-                .map_or_else(|| Folder::at(&engine.store.run_path(&run.id).join("answer")), Ok)?;
+                .map_or_else(|| Folder::at(&engine.store.files.path(&run.id).join("answer")), Ok)?;
             let path = copy(folder, name, &destination)?;
             output.data(&Line { run: &run.id, answer: None, file: Some(&path) }, || {
                 path.display().to_string()
@@ -79,21 +83,21 @@ pub(super) async fn follow(
     }
     if let Some(out) = out {
         let folder = finished.answer.as_ref().map(|(_, folder)| folder.clone());
-        let folder = folder.map_or_else(|| engine.store.task_folder(&run.id, 1), Ok)?;
-        keep_work(engine, &run.id, &folder, kept_answer, &out)?;
+        let folder = folder.map_or_else(|| engine.store.files.task(&run.id, 1), Ok)?;
+        keep_work(engine, &run.id, &folder, kept_answer, &out).await?;
     }
     Ok(status)
 }
 
 /// Saves the code that ran, and each file that is new or changed.
-fn keep_work(
+async fn keep_work(
     engine: &Engine,
     run: &str,
     folder: &Folder,
     already_kept: Option<&str>,
     out: &Folder,
 ) -> Result<(), Problem> {
-    let records = engine.store.records(run)?;
+    let records = engine.store.records(run).await?;
     let calls = records.iter().filter_map(|record| {
         if let Event::ToolStarted { call } = &record.event { call.code() } else { None }
     });
@@ -101,14 +105,10 @@ fn keep_work(
     if !cells.is_empty() {
         out.save("code.py", cells.join("\n").as_bytes())?;
     }
-    let given = engine.store.input_folder(run)?;
-    let unchanged = |name: &str, size| {
-        given
-            .read(name, size)
-            .is_ok_and(|before| folder.read(name, size).is_ok_and(|after| before == after))
-    };
-    for (name, size) in folder.files() {
-        if Some(name.as_str()) != already_kept && !unchanged(&name, size) {
+    for (name, _) in folder.files() {
+        if Some(name.as_str()) != already_kept
+            && !engine.store.files.is_unchanged_input(run, &name, folder)
+        {
             copy(folder, &name, out)?;
         }
     }

@@ -1,8 +1,8 @@
 use sleuth_agent::Problem;
-use sleuth_engine::doctor::{Checks, State};
+use sleuth_engine::doctor::{Checks, State, examine};
 
-use super::Context;
-use crate::Status;
+use crate::context::Context;
+use crate::output::Status;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -16,7 +16,8 @@ pub(crate) struct Args {
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem> {
     let findings =
-        context.engine()?.examine(Checks { prepare: args.prepare, online: args.online }).await;
+        examine(&context.engine()?.shared, Checks { prepare: args.prepare, online: args.online })
+            .await;
     for finding in &findings {
         context.output.data(finding, || {
             let state = match finding.state {

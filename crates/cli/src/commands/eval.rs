@@ -3,12 +3,15 @@ use std::path::PathBuf;
 use futures::StreamExt;
 use serde::Serialize;
 use sleuth_agent::{Event, Problem, TaskStatus, text};
-use sleuth_engine::eval::{Entrant, EvalJob, QuestionSet, Report, Submission, Tally, stored_path};
-use sleuth_engine::{Engine, Job, RunHandle};
+use sleuth_engine::Engine;
+use sleuth_workflows::eval::{
+    EvalJob, QuestionSet, Report, Submission, Submitter, Totals, load_report, stored_path,
+};
+use sleuth_workflows::{Job, RunHandle};
 
-use super::Context;
-use crate::output::{Output, count, seconds};
-use crate::{Status, watch};
+use crate::context::Context;
+use crate::output::{Output, Status, count, seconds};
+use crate::watch;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -45,17 +48,18 @@ pub(crate) struct Args {
 pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem> {
     let engine = context.engine()?;
     let Args { set, out, split, level, limit, samples, submit, username, agent_code } = args;
-    let entrant = || Entrant::new(username.as_deref(), agent_code.as_deref(), &engine.settings);
+    let submitter =
+        || Submitter::new(username.as_deref(), agent_code.as_deref(), &engine.shared.eval);
     let job = EvalJob {
-        set: QuestionSet::named(&set, &engine.settings)?,
+        set: QuestionSet::named(&set, &engine.shared.eval)?,
         out: out.as_deref().map(stored_path).transpose()?,
-        submit: submit.then(entrant).transpose()?,
+        submit: submit.then(submitter).transpose()?,
         split,
         level,
         limit,
         samples,
     };
-    follow(engine, &engine.submit(Job::Eval(job)).await?, context).await
+    follow(engine, &engine.runner.submit(Job::Eval(job)).await?, context).await
 }
 
 /// Watches an evaluation's run, and prints its score.
@@ -80,9 +84,9 @@ pub(super) async fn follow(
     let counting = async {
         let mut records = std::pin::pin!(engine.store.follow(&run.id, run.earlier_records));
         while !bar.is_hidden() && records.next().await.is_some() {
-            if let Ok(Some(Report { tally, .. })) = engine.eval_report(&run.id).await {
-                bar.set_length(tally.total as u64);
-                bar.set_position((tally.answered + tally.failed) as u64);
+            if let Ok(Some(Report { totals, .. })) = load_report(&engine.store, &run.id).await {
+                bar.set_length(totals.total as u64);
+                bar.set_position((totals.answered + totals.failed) as u64);
             }
         }
         std::future::pending().await
@@ -96,12 +100,12 @@ pub(super) async fn follow(
     let problem = finished
         .problem
         .map(|problem| Problem { message: engine.masked(&problem.message), ..problem });
-    let Some(report) = engine.eval_report(&run.id).await? else {
+    let Some(report) = load_report(&engine.store, &run.id).await? else {
         return problem.map_or(Ok(Status::NotSolved), Err);
     };
-    let folder = match engine.store.job(&run.id)? {
+    let folder = match engine.store.job(&run.id).await? {
         Job::Eval(EvalJob { out: Some(out), .. }) => out,
-        _ => engine.eval_folder(&run.id),
+        _ => engine.store.files.eval(&run.id),
     };
     show(&report, folder, output);
     problem.inspect(|problem| output.problem(problem));
@@ -118,21 +122,24 @@ fn show(report: &Report, folder: PathBuf, output: &Output) {
     struct Line<'a> {
         run: &'a str,
         #[serde(flatten)]
-        tally: &'a Tally,
+        totals: &'a Totals,
         examples_used: bool,
         submission: Option<&'a Submission>,
         folder: &'a std::path::Path,
     }
 
-    let Report { run, tally, examples_used, submission, .. } = report;
+    let Report { run, totals, examples_used, submission, .. } = report;
     for (what, groups) in [("Level", &report.by_level), ("File type", &report.by_file_type)] {
         for (name, group) in groups.iter().filter(|_| groups.len() > 1) {
             output.note(&format!("{what} {name}: {}", score(group)));
         }
     }
-    let tokens = tally.cost.input_tokens.saturating_add(tally.cost.output_tokens);
-    let (calls, tokens, time) =
-        (count(tally.cost.calls, "model call"), count(tokens, "token"), seconds(tally.cost.millis));
+    let tokens = totals.cost.input_tokens.saturating_add(totals.cost.output_tokens);
+    let (calls, tokens, time) = (
+        count(totals.cost.calls, "model call"),
+        count(tokens, "token"),
+        seconds(totals.cost.millis),
+    );
     let examples = if *examples_used { "with" } else { "without" };
     output.note(&format!(
         "Run {run}: {calls}, {tokens}, {time} of task time, {examples} worked examples"
@@ -140,13 +147,13 @@ fn show(report: &Report, folder: PathBuf, output: &Output) {
     output.note(&format!("The answers and the report are in {}", folder.display()));
     let line = Line {
         run,
-        tally,
+        totals,
         examples_used: *examples_used,
         submission: submission.as_ref(),
         folder: &folder,
     };
     output.data(&line, || {
-        [score(tally)]
+        [score(totals)]
             .into_iter()
             .chain(submission.as_ref().map(verdict))
             .collect::<Vec<_>>()
@@ -154,9 +161,9 @@ fn show(report: &Report, folder: PathBuf, output: &Output) {
     });
 }
 
-fn score(tally: &Tally) -> String {
-    let Tally { total, answered, graded, correct, .. } = tally;
-    let Some((accuracy, [low, high])) = tally.accuracy.zip(tally.interval) else {
+fn score(totals: &Totals) -> String {
+    let Totals { total, answered, graded, correct, .. } = totals;
+    let Some((accuracy, [low, high])) = totals.accuracy.zip(totals.interval) else {
         return format!("{answered} of {total} answered; the true answers are not known");
     };
     let [accuracy, low, high] = [accuracy, low, high].map(|share| format!("{:.1}%", share * 100.0));

@@ -2,14 +2,13 @@
 //! still load when an editor uncomments every line.
 
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
 
 use serde_json::json;
 use sleuth_agent::Problem;
 use sleuth_engine::settings::{DECLARED, Declared, KEY_VARIABLES};
 
-use super::Context;
-use crate::Status;
+use crate::context::Context;
+use crate::output::Status;
 
 const CONFIG_START: &str = "\
 ## Sleuth's settings, each with its default. Uncomment a line to change it.
@@ -27,8 +26,8 @@ const DOTENV_START: &str = "\
 ";
 
 pub(super) fn run(context: &Context) -> Result<Status, Problem> {
-    for (name, mode, text) in [("config.yaml", 0o666, config()), (".env", 0o600, dotenv())] {
-        let file = std::fs::File::options().write(true).create_new(true).mode(mode).open(name);
+    for (name, private, text) in [("config.yaml", false, config()), (".env", true, dotenv())] {
+        let file = sleuth_platform::files::create_new(name.as_ref(), private);
         let written = match file.and_then(|mut file| file.write_all(text.as_bytes())) {
             Ok(()) => true,
             Err(error) if error.kind() == ErrorKind::AlreadyExists => false,

@@ -1,7 +1,7 @@
 use sleuth_agent::Problem;
 
-use super::Context;
-use crate::Status;
+use crate::context::Context;
+use crate::output::Status;
 
 pub(super) async fn run(context: &Context) -> Result<Status, Problem> {
     sleuth_server::serve_mcp(context.engine()?.clone()).await.map(|()| Status::Done)

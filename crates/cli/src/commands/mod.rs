@@ -13,19 +13,33 @@ mod recall;
 mod runs;
 mod serve;
 
-use std::sync::OnceLock;
-
-use clap::Subcommand;
+use clap::{CommandFactory, Parser, Subcommand};
 use sleuth_agent::Problem;
-use sleuth_engine::settings::Layers;
-use sleuth_engine::{Engine, Settings};
-use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
+use sleuth_platform::signals;
 use tracing::level_filters::LevelFilter;
 
-use crate::Status;
-use crate::logging::Logging;
-use crate::output::Output;
+use crate::context::Context;
+use crate::output::{Output, Status};
+
+/// Answers questions about files and the web, and solves chains of data quizzes.
+#[derive(Parser)]
+#[command(name = "sleuth", version)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print JSON lines in place of text
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Show no progress
+    #[arg(long, short, global = true)]
+    pub(crate) quiet: bool,
+    /// The model, as provider:id
+    #[arg(long, global = true, value_name = "PROVIDER:ID")]
+    pub(crate) model: Option<String>,
+    /// Any setting, above the environment, .env and config.yaml
+    #[arg(long = "set", global = true, value_name = "KEY=VALUE")]
+    pub(crate) settings: Vec<String>,
+}
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -59,16 +73,6 @@ pub(crate) enum Command {
     Completions(completions::Args),
 }
 
-/// What every command has to work with.
-pub(crate) struct Context {
-    output: Output,
-    /// `key=value` pairs from the command line.
-    overrides: Vec<String>,
-    engine: OnceLock<Engine>,
-    usual_log_level: LevelFilter,
-    logging: OnceLock<Logging>,
-}
-
 pub(crate) async fn run(
     command: Command,
     output: Output,
@@ -77,9 +81,8 @@ pub(crate) async fn run(
     let is_server = matches!(&command, Command::Serve(_) | Command::Mcp)
         || matches!(&command, Command::Practice(args) if !args.score);
     let usual_log_level = if is_server { LevelFilter::INFO } else { LevelFilter::WARN };
-    let (engine, logging) = Default::default();
-    let context = Context { output, overrides, engine, usual_log_level, logging };
-    let stopped = stop_signal()?;
+    let context = Context::new(output, overrides, usual_log_level);
+    let stopped = signals::stop_requested()?;
     let work = async {
         match command {
             Command::Ask(args) => ask::run(args, &context).await,
@@ -94,7 +97,9 @@ pub(crate) async fn run(
             Command::Doctor(args) => doctor::run(args, &context).await,
             Command::Init => init::run(&context),
             Command::Mcp => mcp::run(&context).await,
-            Command::Completions(args) => Ok(completions::run(&args, &context)),
+            Command::Completions(args) => {
+                Ok(completions::run(&args, Arguments::command(), &context))
+            }
         }
     };
     let status = tokio::select! {
@@ -104,68 +109,6 @@ pub(crate) async fn run(
             Ok(if is_server { Status::Done } else { Status::NotSolved })
         }
     };
-    if let Some(engine) = context.engine.get() {
-        engine.shut_down().await;
-    }
+    context.shut_down().await;
     status
-}
-
-fn stop_signal() -> Result<impl Future<Output = ()>, Problem> {
-    let listen =
-        |kind| signal(kind).map_err(|error| Problem::caused("cannot listen for signals", &error));
-    let (mut interrupt, mut terminate) =
-        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-impl Context {
-    fn settings(&self) -> Result<Settings, Problem> {
-        let mut layers = Layers::of_this_process()?;
-        for pair in &self.overrides {
-            let (key, value) = pair.split_once('=').ok_or_else(|| {
-                Problem::new("--set needs a key and a value")
-                    .hint("write it as --set quiz.min_seconds=0")
-            })?;
-            layers.set(key.trim(), value.trim())?;
-        }
-        Settings::from_layers(&layers)
-    }
-
-    /// The engine, which is shut down when the command ends, however it ends.
-    fn start(&self, settings: Settings) -> Result<&Engine, Problem> {
-        let engine = Engine::new(settings, self.output.progress())?;
-        let _ = self.logging.set(Logging::start(&engine, self.usual_log_level)?);
-        Ok(self.engine.get_or_init(|| engine))
-    }
-
-    fn engine(&self) -> Result<&Engine, Problem> {
-        self.start(self.settings()?)
-    }
-
-    /// Fetches what solving needs, before any clock runs.
-    async fn prepare(&self, engine: &Engine) -> Result<(), Problem> {
-        self.announce_model(engine);
-        engine.prepare().await
-    }
-
-    fn announce_model(&self, engine: &Engine) {
-        if engine.models.is_local() {
-            self.output.note("Using the embedded model. It is small: a real quiz wants a hosted one (set GOOGLE_API_KEY).");
-        }
-    }
-}
-
-async fn listen(host: &str, port: u16) -> Result<(TcpListener, std::net::SocketAddr), Problem> {
-    let failed = |error| {
-        Problem::caused(format!("cannot listen on {host}:{port}"), &error)
-            .hint("choose another --port or --host")
-    };
-    let listener = TcpListener::bind((host, port)).await.map_err(failed)?;
-    let address = listener.local_addr().map_err(failed)?;
-    Ok((listener, address))
 }

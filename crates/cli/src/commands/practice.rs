@@ -6,8 +6,9 @@ use sleuth_engine::settings::Secret;
 use sleuth_practice::{DEMO_KINDS, ENTRY_PATH, Options, Site};
 use tokio::task::JoinHandle;
 
-use super::{Context, listen, quiz};
-use crate::Status;
+use super::quiz;
+use crate::context::{Context, listen};
+use crate::output::Status;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -1,9 +1,11 @@
 use sleuth_agent::{Event, Problem, text};
-use sleuth_engine::{Engine, Job, QuizJob, RunHandle};
+use sleuth_engine::Engine;
+use sleuth_workflows::quiz::QuizJob;
+use sleuth_workflows::{Job, RunHandle};
 
-use super::Context;
-use crate::output::seconds;
-use crate::{Status, watch};
+use crate::context::Context;
+use crate::output::{Status, seconds};
+use crate::watch;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,7 +24,7 @@ pub(super) async fn solve(
 ) -> Result<Status, Problem> {
     let job = QuizJob::new(url, engine.settings.email.as_deref(), true)?;
     prepare(engine, context).await?;
-    follow(engine, &engine.submit(Job::Quiz(job)).await?, context).await
+    follow(engine, &engine.runner.submit(Job::Quiz(job)).await?, context).await
 }
 
 pub(super) async fn prepare(engine: &Engine, context: &Context) -> Result<(), Problem> {
@@ -30,7 +32,7 @@ pub(super) async fn prepare(engine: &Engine, context: &Context) -> Result<(), Pr
         return Err(Problem::new("there is no secret to submit answers with")
             .hint("set SECRET, in the environment or in .env"));
     }
-    tokio::join!(context.prepare(engine), engine.warm_browser()).0
+    tokio::join!(context.prepare(engine), engine.shared.warm_browser()).0
 }
 
 /// Watches a chain's run, and prints a row for each task.
@@ -55,7 +57,7 @@ pub(super) async fn follow(
         _ => {}
     })
     .await;
-    let summary = engine.store.find(&run.id)?;
+    let summary = engine.store.find(&run.id).await?;
     output.note(&format!("{} of {} right", summary.correct, summary.tasks));
-    watch::conclude(engine, run, &finished, output)
+    watch::conclude(engine, run, &finished, output).await
 }

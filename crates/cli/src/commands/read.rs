@@ -1,10 +1,11 @@
 use std::path::Path;
 
 use sleuth_agent::Problem;
-use sleuth_engine::{Workbench, web_address};
+use sleuth_engine::ToolSession;
+use sleuth_session::urls::parse_url;
 
-use super::Context;
-use crate::Status;
+use crate::context::Context;
+use crate::output::Status;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -21,14 +22,14 @@ pub(crate) struct Args {
 pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem> {
     let path = Path::new(&args.target);
     let url = (args.target.contains("://") && !path.exists())
-        .then(|| web_address(&args.target))
+        .then(|| parse_url(&args.target))
         .transpose()?;
-    let workbench = Workbench::open(context.engine()?, url.as_ref()).await?;
+    let session = ToolSession::open(&context.engine()?.shared, url.as_ref()).await?;
     let target = match url {
         Some(url) => url.into(),
-        None => workbench.add_file(path).await?,
+        None => session.add_file(path).await?,
     };
-    let document = workbench.read(&target, args.preview, args.whole).await?;
+    let document = session.read(&target, args.preview, args.whole).await?;
     if context.output.json {
         context.output.data(&document, String::new);
     } else {

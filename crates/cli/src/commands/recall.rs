@@ -1,9 +1,9 @@
 use sleuth_agent::{Problem, text};
-use sleuth_engine::eval::QuestionSet;
 use sleuth_recall::{Hit, Indexed, Query, SUPABASE_SQL};
+use sleuth_workflows::eval::QuestionSet;
 
-use super::Context;
-use crate::Status;
+use crate::context::Context;
+use crate::output::Status;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -48,13 +48,21 @@ pub(super) async fn run(command: Command, context: &Context) -> Result<Status, P
 
 async fn index(file: &str, split: Option<&str>, context: &Context) -> Result<(), Problem> {
     let engine = context.engine()?;
-    let (set, name) = (QuestionSet::named(file, &engine.settings)?, engine.recall()?.name());
+    let (set, name) =
+        (QuestionSet::named(file, &engine.shared.eval)?, engine.shared.recall()?.name());
     let bar = context.output.bar("Indexing [{wide_bar}] {pos}/{len} {eta}", None);
     let progress = |done, total| {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
     };
-    let indexed = engine.index_examples(&set, split, progress).await;
+    let indexed = sleuth_workflows::index_examples(
+        engine.shared.recall()?,
+        &set,
+        split,
+        &engine.shared.eval,
+        progress,
+    )
+    .await;
     bar.finish_and_clear();
     let indexed @ Indexed { added, updated, unchanged, .. } = indexed?;
     context.output.data(&indexed, || {
@@ -64,7 +72,7 @@ async fn index(file: &str, split: Option<&str>, context: &Context) -> Result<(),
 }
 
 async fn search(query: Query<'_>, limit: usize, context: &Context) -> Result<(), Problem> {
-    let recall = context.engine()?.recall()?;
+    let recall = context.engine()?.shared.recall()?;
     let hits = recall.search(query, limit).await?;
     if recall.count().await? == 0 {
         context.output.note(&format!(

@@ -1,9 +1,10 @@
 use sleuth_agent::{Event, Problem, RunKind, text};
-use sleuth_engine::store::{RunSummary, Store, requests};
+use sleuth_store::{RunFilter, RunSummary, Store, requests};
 
-use super::{Context, ask, eval, quiz};
-use crate::output::{Output, count, seconds};
-use crate::{Status, watch};
+use super::{ask, eval, quiz};
+use crate::context::Context;
+use crate::output::{Output, Status, count, seconds};
+use crate::watch;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -26,18 +27,21 @@ pub(crate) enum Command {
 
 pub(super) async fn run(command: Command, context: &Context) -> Result<Status, Problem> {
     let output = &context.output;
-    let store = Store::open(&context.settings()?.home()?)?;
-    store.close_abandoned()?;
+    let store = Store::in_home(&context.settings()?.home()?);
+    store.close_abandoned().await?;
     match command {
         Command::List { limit } => {
-            let runs = store.runs(limit, 0)?;
+            let runs =
+                store.runs.list(RunFilter { limit: Some(limit), ..RunFilter::default() }).await?;
             if runs.is_empty() {
                 output.note("There are no runs yet. Try `sleuth demo`.");
             }
             runs.iter().for_each(|run| output.data(run, || row(run)));
         }
-        Command::Show { id, prompts } => show(&store, &store.find(&id)?, prompts, output)?,
-        Command::Resume { id } => return resume(&store.find(&id)?, context).await,
+        Command::Show { id, prompts } => {
+            show(&store, &store.find(&id).await?, prompts, output).await?
+        }
+        Command::Resume { id } => return resume(&store.find(&id).await?, context).await,
     }
     Ok(Status::Done)
 }
@@ -59,8 +63,13 @@ fn row(run: &RunSummary) -> String {
     )
 }
 
-fn show(store: &Store, run: &RunSummary, prompts: bool, output: &Output) -> Result<(), Problem> {
-    let records = store.records(&run.id)?;
+async fn show(
+    store: &Store,
+    run: &RunSummary,
+    prompts: bool,
+    output: &Output,
+) -> Result<(), Problem> {
+    let records = store.records(&run.id).await?;
     let mut requests = requests(&records).peekable();
     if !output.json {
         output.line(&row(run));
@@ -68,7 +77,7 @@ fn show(store: &Store, run: &RunSummary, prompts: bool, output: &Output) -> Resu
     for record in &records {
         if output.json {
             output.data(record, String::new);
-        } else if let Some(text) = in_full(&record.event).or_else(|| watch::account(record)) {
+        } else if let Some(text) = in_full(&record.event).or_else(|| watch::describe(record)) {
             output.line(&text);
         }
         if let Some(request) =
@@ -110,12 +119,12 @@ async fn resume(run: &RunSummary, context: &Context) -> Result<Status, Problem> 
     match run.kind {
         RunKind::Quiz => {
             quiz::prepare(engine, context).await?;
-            quiz::follow(engine, &engine.resume(&run.id)?, context).await
+            quiz::follow(engine, &engine.runner.resume(&run.id).await?, context).await
         }
-        RunKind::Eval => eval::follow(engine, &engine.resume(&run.id)?, context).await,
+        RunKind::Eval => eval::follow(engine, &engine.runner.resume(&run.id).await?, context).await,
         RunKind::Ask => {
             context.prepare(engine).await?;
-            ask::follow(engine, &engine.resume(&run.id)?, None, context).await
+            ask::follow(engine, &engine.runner.resume(&run.id).await?, None, context).await
         }
     }
 }

@@ -3,8 +3,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use sleuth_agent::Problem;
 use sleuth_engine::settings::Secret;
 
-use super::{Context, listen};
-use crate::Status;
+use crate::context::{Context, listen};
+use crate::output::Status;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -49,17 +49,17 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
         output.tell(&format!("Sign in at http://{reachable}/login#token={}", token.expose()));
     }
     output.tell(&format!("Listening on http://{address}"));
-    let resumed = engine.resume_served()?;
+    let resumed = engine.runner.resume_served().await?;
     if resumed > 0 {
-        tracing::info!(runs = resumed, "taking up the runs that were left open");
+        tracing::info!(runs = resumed, "resuming the runs that were left open");
     }
     let warming = engine.clone();
     tokio::spawn(async move {
-        let problems = warming.warm_up().await;
+        let problems = warming.shared.warm_up().await;
         problems
             .iter()
             .for_each(|problem| tracing::warn!("{}", warming.masked(&problem.to_string())));
-        tracing::info!(model = warming.models.solver().profile().name, "ready");
+        tracing::info!(model = warming.shared.models.solver().profile().name, "ready");
     });
     sleuth_server::serve(engine.clone(), listener).await;
     Ok(Status::Done)

@@ -231,3 +231,22 @@ async fn past_runs_can_be_listed_and_shown_with_their_prompts() {
     assert_holds(&shown, "[result of run_code]\nfirst look");
     assert_holds(&sleuth.run(&["runs", "show", "0"]).await.exits(2).error(), "sleuth runs list");
 }
+
+#[tokio::test]
+async fn a_plan_is_not_printed_as_the_answer() {
+    let model = Model::start(|asked| match asked.turn() {
+        step @ 0..5 => call("calculator", json!({ "expression": step.to_string() })),
+        5 => say("Next I will check the totals."),
+        _ => answer(7),
+    })
+    .await;
+    assert_eq!(Sleuth::with(&model).await.run(&["ask", "Go"]).await.exits(0).stdout, "7\n");
+}
+
+#[tokio::test]
+async fn the_tokens_of_a_blank_reply_are_counted() {
+    let sleuth = Sleuth::with(&Model::playing([say(""), answer(7)]).await).await;
+    sleuth.run(&["ask", "Go"]).await.exits(0);
+    let run = &sleuth.run(&["runs", "list", "--json"]).await.json_lines()[0];
+    assert_eq!((&run["input_tokens"], &run["output_tokens"]), (&json!(200), &json!(20)));
+}

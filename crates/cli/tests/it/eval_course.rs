@@ -8,12 +8,12 @@ use std::time::Duration;
 use parquet::data_type::{ByteArray, ByteArrayType};
 use parquet::file::writer::SerializedFileWriter;
 use serde_json::{Value, json};
-use sleuth_engine::eval::Entrant;
+use sleuth_engine::Engine;
 use sleuth_engine::settings::Layers;
-use sleuth_engine::{Engine, Settings};
+use sleuth_workflows::eval::{Submitter, load_report, submit_answers};
 
-use crate::eval::{column, question, questions, report, solver};
-use crate::support::model::{answer, call, code, say};
+use crate::eval::{column, is_formatter, question, questions, report, solver};
+use crate::support::model::{Model, answer, call, code, say};
 use crate::support::quiz::{Site, file, page, reply, status};
 use crate::support::{Sleuth, assert_holds, eventually};
 
@@ -146,8 +146,11 @@ async fn error_text_is_never_submitted_and_a_refusal_is_shown() {
         json!([{ "task_id": "a", "question": "Easy" }, { "task_id": "b", "question": "Hard" }]),
     )
     .await;
-    let model = solver(|asked| {
-        if question(asked) == "Easy" { answer(1) } else { say("Error: the page timed out") }
+    // The formatter does as its prompt says where the solver found nothing.
+    let model = Model::start(|asked| match (is_formatter(asked), question(asked) == "Easy") {
+        (true, easy) => call("emit_final_answer", json!({ "answer": if easy { "1" } else { "" } })),
+        (false, true) => answer(1),
+        (false, false) => say("Error: the page timed out"),
     })
     .await;
     let sleuth = Sleuth::with(&model)
@@ -186,15 +189,17 @@ async fn an_evaluation_can_be_submitted_afterwards_by_its_run() {
 
     let mut layers = Layers::default();
     layers.set("home", sleuth.home().to_str().unwrap()).unwrap();
-    let engine = Engine::new(Settings::from_layers(&layers).unwrap(), Default::default()).unwrap();
-    let entrant = Entrant::new(Some(" ada "), Some(SUBMIT[4]), &engine.settings).unwrap();
-    let verdict = engine.submit_answers(run, &entrant).await.unwrap();
+    let engine = Engine::new(layers.settings().unwrap(), Default::default()).unwrap();
+    let submitter = Submitter::new(Some(" ada "), Some(SUBMIT[4]), &engine.shared.eval).unwrap();
+    let verdict =
+        submit_answers(&engine.store, &engine.shared.eval, run, &submitter).await.unwrap();
     assert_eq!(course.posts()[0].field("answers"), r#"[{"task_id":"a","submitted_answer":"1"}]"#);
-    let report = engine.eval_report(run).await.unwrap().unwrap();
+    let report = load_report(&engine.store, run).await.unwrap().unwrap();
     assert_eq!((verdict.score, report.submission), (Some(60.0), Some(verdict)));
 
     let question = report.tasks[0].run.as_ref().unwrap();
-    let refusal = engine.submit_answers(question, &entrant).await.unwrap_err();
+    let refusal =
+        submit_answers(&engine.store, &engine.shared.eval, question, &submitter).await.unwrap_err();
     assert_eq!(refusal.message, format!("run {question} is not an evaluation that has ended"));
 }
 

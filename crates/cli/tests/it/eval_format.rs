@@ -76,3 +76,11 @@ async fn samples_vote_until_the_lead_is_safe() {
     let (ran, _) = ask([broken()], &["--samples", "3"]).await;
     assert_holds(&ran.exits(1).error(), "not today");
 }
+
+#[tokio::test]
+async fn an_answer_is_not_refused_for_its_wording() {
+    for title in ["Sorry, Wrong Number", "Unable to Comply", "Error: Human"] {
+        let emit = call("emit_final_answer", json!({ "answer": title }));
+        assert_eq!(ask([answer(title), emit], GAIA).await.0.exits(0).stdout, format!("{title}\n"));
+    }
+}

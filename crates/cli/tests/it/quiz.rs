@@ -352,3 +352,15 @@ async fn demo_and_practice_are_graded_by_the_practice_site() {
         json!({ "type": "score", "family": "all", "correct": 2, "total": 2 })
     );
 }
+
+#[tokio::test]
+async fn an_empty_list_and_an_apology_are_answers_like_any_other() {
+    let site = Site::chain(&[
+        ("<p>List the even primes above two.</p>", "[]"),
+        ("<p>Name the film of 1948 about a telephone.</p>", r#""Sorry, Wrong Number""#),
+    ])
+    .await;
+    let model = Model::playing([code("answer([])"), answer("Sorry, Wrong Number")]).await;
+    Sleuth::with(&model).await.run(&["quiz", &site.url("/1")]).await.exits(0);
+    assert_eq!(model.asked().len(), 2);
+}

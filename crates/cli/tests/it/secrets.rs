@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::model::{Model, answer, call, calls};
 use crate::support::processes::descendants;
-use crate::support::quiz::{SUBMIT_HERE, Site, page, reply, right, wrong};
+use crate::support::quiz::{SUBMIT_HERE, Site, file, page, reply, right, wrong};
 use crate::support::{ADMIN_TOKEN, API_KEY, SECRET, Sleuth, assert_holds};
 
 fn everything_under(path: &Path) -> String {
@@ -83,8 +83,7 @@ async fn secrets_stay_out_of_requests_children_logs_and_the_store() {
 #[tokio::test]
 async fn a_link_left_by_code_leads_nowhere() {
     for backend in ["bubblewrap", "landlock"] {
-        let site =
-            Site::start(|_, _| crate::support::quiz::file("text/plain", "overwritten")).await;
+        let site = Site::start(|_, _| file("text/plain", "overwritten")).await;
         let sleuth = Sleuth::bare().await;
         let dotenv = sleuth.write(".env", "OTHER_PROGRAM=private-words\n").path().join(".env");
         let link = format!(
@@ -136,4 +135,30 @@ async fn a_secret_is_masked_however_it_is_escaped() {
     let sleuth = sleuth.env("SECRET", "art");
     sleuth.run(&["ask", "Start the chart of art."]).await.exits(0);
     assert_holds(&model.asked()[1].text(), "Start the chart of {{secret}}.");
+}
+
+#[tokio::test]
+async fn a_page_is_masked_before_code_can_read_it() {
+    let site = Site::start(|hit, _| {
+        let text = format!("The secret is {SECRET} and the key is {API_KEY}.");
+        match hit.route() {
+            "/page" => page(&text),
+            "/data.csv" => file("text/csv", [b"caf\xe9\n", text.as_bytes()].concat()),
+            // The secret lies across two of the chunks in which a file is masked.
+            _ => file("text/plain", "x".repeat((1 << 20) - 20) + &text),
+        }
+    })
+    .await;
+    let read = |path: &str| ("read", json!({ "target": site.url(path) }));
+    let count = "answer(sum(f.read_bytes().count(b'is {{secret}} and the key is {{key}}') for f in Path().glob('[!.]*')))";
+    let model = Model::playing([
+        calls(&[read("/page"), read("/data.csv"), read(&format!("/{SECRET}.txt"))]),
+        call("run_code", json!({ "code": count })),
+    ])
+    .await;
+    let sleuth = Sleuth::with(&model).await.allowing(&site.origin);
+
+    assert_eq!(sleuth.run(&["ask", "Go"]).await.exits(0).stdout, "3\n");
+    let stored = everything_under(&sleuth.home());
+    assert!(!stored.contains(SECRET) && !stored.contains(API_KEY));
 }

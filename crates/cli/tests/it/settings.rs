@@ -180,3 +180,18 @@ async fn an_unreachable_model_is_one_clear_message() {
     assert_holds(&error, &address);
     assert_holds(&error, "SLEUTH_BASE_URL");
 }
+
+#[tokio::test]
+async fn an_unknown_key_with_a_number_is_called_unknown() {
+    let sleuth = Sleuth::bare().await;
+    let error = sleuth
+        .write("config.yaml", "max_token: 500\n")
+        .run(&["runs", "list"])
+        .await
+        .exits(2)
+        .error();
+    assert_eq!(
+        error,
+        "error: `max_token` in config.yaml is not a setting\nhint: did you mean agent.max_tokens?"
+    );
+}

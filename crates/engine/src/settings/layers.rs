@@ -1,32 +1,24 @@
 //! Gathers settings as text from `config.yaml`, `.env` and the environment. Later layers win.
+//!
+//! The `config` crate cannot name a mistake's line or the key that was meant, as this does.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
 use serde_json::Value as Yaml;
-use sleuth_agent::{Problem, text};
+use sleuth_agent::Problem;
 use sleuth_providers::KEY_VARIABLES;
 use sleuth_web::sources::SOURCE_NAMES;
-use url::Url;
 
 use super::value::{Secret, Value};
-use super::{DECLARED, dotenv, mcp, variable_for};
+use super::values::{Found, Values, source_key, variable_for};
+use super::{DECLARED, Settings, dotenv, mcp};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
-pub struct Layers {
-    by_key: BTreeMap<String, Found>,
-    /// All of `.env` and the environment, for the MCP servers that are to be given some of it.
-    variables: BTreeMap<String, Secret>,
-}
-
-struct Found {
-    text: String,
-    /// The name and place under which the user will recognise it.
-    origin: String,
-}
+pub struct Layers(Values);
 
 impl Layers {
     pub fn of_this_process() -> Result<Self, Problem> {
@@ -46,6 +38,10 @@ impl Layers {
             layers.add_variable(&name, value.to_string_lossy().trim(), name.to_string(), false)?;
         }
         Ok(layers)
+    }
+
+    pub fn settings(&self) -> Result<Settings, Problem> {
+        Settings::from_values(&self.0)
     }
 
     /// Sets `key` above every other layer.
@@ -87,14 +83,10 @@ impl Layers {
             Yaml::Array(items) => {
                 self.add_key(key, &items.iter().map(plain).collect::<Vec<_>>().join(","), origin)
             }
-            Yaml::Number(_)
-                if ["secret", "token", "key"].iter().any(|word| key.ends_with(word)) =>
-            {
-                Err(Problem::new(format!(
-                    "{origin} reads as a number, which may change its digits"
-                ))
-                .hint("put it in quotes"))
-            }
+            Yaml::Number(_) if is_secret(key) => Err(Problem::new(format!(
+                "{origin} reads as a number, which may change its digits"
+            ))
+            .hint("put it in quotes")),
             scalar => self.add_key(key, &plain(&scalar), origin),
         }
     }
@@ -106,7 +98,7 @@ impl Layers {
         }
         // An empty value is how templates and container platforms leave a setting unset.
         if !text.is_empty() {
-            self.by_key.insert(key.to_owned(), Found { text: text.to_owned(), origin });
+            self.0.by_key.insert(key.to_owned(), Found { text: text.to_owned(), origin });
         }
         Ok(())
     }
@@ -119,7 +111,7 @@ impl Layers {
         in_file: bool,
     ) -> Result<(), Problem> {
         if !text.is_empty() {
-            self.variables.extend(Secret::parse(text).map(|value| (name.to_owned(), value)));
+            self.0.variables.extend(Secret::parse(text).map(|value| (name.to_owned(), value)));
         }
         if let Some(rest) = name.strip_prefix("SLEUTH_MCP__") {
             let key = format!("mcp.{}", rest.to_lowercase().replace("__", "."));
@@ -151,60 +143,17 @@ impl Layers {
             None => Ok(()),
         }
     }
+}
 
-    pub(super) fn get<T: Value>(&self, key: &str, default: &str) -> Result<T, Problem> {
-        let found = self.by_key.get(key);
-        let (text, origin) = found.map_or((default, key), |found| (&found.text, &found.origin));
-        T::parse(text).map_err(|expected| {
-            Problem::new(format!("{origin} cannot be `{}`", text::one_line(text, 60)))
-                .hint(expected)
-        })
-    }
-
-    /// The keys that have been given a value.
-    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
-        self.by_key.keys().map(String::as_str)
-    }
-
-    /// Names from `.env` are kept in capitals.
-    pub(super) fn variable(&self, name: &str) -> Option<&Secret> {
-        self.variables.get(name).or_else(|| self.variables.get(&name.to_uppercase()))
-    }
-
-    pub(super) fn provider_keys(&self) -> Result<BTreeMap<String, Secret>, Problem> {
-        self.each(KEY_VARIABLES, |variable| {
-            let declared = DECLARED.iter().find(|declared| declared.alias == Some(variable));
-            declared.map_or_else(|| variable.to_lowercase(), |declared| declared.key.to_owned())
-        })
-    }
-
-    pub(super) fn source_urls(&self) -> Result<BTreeMap<String, Url>, Problem> {
-        self.each(&SOURCE_NAMES, source_key)
-    }
-
-    fn each<T: Value>(
-        &self,
-        names: &[&str],
-        key: impl Fn(&str) -> String,
-    ) -> Result<BTreeMap<String, T>, Problem> {
-        let mut found = BTreeMap::new();
-        for name in names {
-            found.extend(
-                self.get::<Option<T>>(&key(name), "")?.map(|value| (name.to_string(), value)),
-            );
-        }
-        Ok(found)
-    }
+fn is_secret(key: &str) -> bool {
+    DECLARED.iter().any(|declared| declared.key == key && declared.secret)
+        || KEY_VARIABLES.iter().any(|variable| variable.eq_ignore_ascii_case(key))
 }
 
 fn keys() -> impl Iterator<Item = String> + Clone {
     (DECLARED.iter().map(|declared| declared.key.to_owned()))
         .chain(KEY_VARIABLES.iter().map(|variable| variable.to_lowercase()))
         .chain(SOURCE_NAMES.iter().map(|name| source_key(name)))
-}
-
-fn source_key(name: &str) -> String {
-    format!("sources.{name}.base_url")
 }
 
 /// The closest name, and the number of edits that lead to it.

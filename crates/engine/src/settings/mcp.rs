@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use sleuth_agent::Problem;
 
+use super::Secret;
 use super::value::Value;
-use super::{Layers, Secret};
+use super::values::Values;
 
 pub(super) const HINT: &str = "an MCP server has mcp.NAME.command, and the lists mcp.NAME.env and \
     mcp.NAME.tools; NAME is letters, digits, - and _";
@@ -45,26 +46,24 @@ pub(super) fn split_key(key: &str) -> Option<(&str, &str)> {
     (is_name && ["command", "env", "tools"].contains(&field)).then_some((name, field))
 }
 
-impl Layers {
-    pub(super) fn mcp_servers(&self) -> Result<Vec<McpServer>, Problem> {
-        let names: BTreeSet<_> = self.keys().filter_map(split_key).map(|(name, _)| name).collect();
-        names.into_iter().map(|name| self.mcp_server(name)).collect()
-    }
+pub(super) fn servers(values: &Values) -> Result<Vec<McpServer>, Problem> {
+    let names: BTreeSet<_> = values.keys().filter_map(split_key).map(|(name, _)| name).collect();
+    names.into_iter().map(|name| server(values, name)).collect()
+}
 
-    fn mcp_server(&self, name: &str) -> Result<McpServer, Problem> {
-        let key = |field| format!("mcp.{name}.{field}");
-        let command = self.get::<Option<_>>(&key("command"), "")?.ok_or_else(|| {
-            Problem::new(format!("the MCP server `{name}` has no command"))
-                .hint(format!("set {}", key("command")))
-        })?;
-        let (mut literals, mut passed_on) = (Vec::new(), Vec::new());
-        for item in self.get::<Vec<String>>(&key("env"), "")? {
-            match item.split_once('=') {
-                Some((variable, value)) => literals.push((variable.into(), value.into())),
-                None => passed_on.push((item.clone(), self.variable(&item).cloned())),
-            }
+fn server(values: &Values, name: &str) -> Result<McpServer, Problem> {
+    let key = |field| format!("mcp.{name}.{field}");
+    let command = values.get::<Option<_>>(&key("command"), "")?.ok_or_else(|| {
+        Problem::new(format!("the MCP server `{name}` has no command"))
+            .hint(format!("set {}", key("command")))
+    })?;
+    let (mut literals, mut passed_on) = (Vec::new(), Vec::new());
+    for item in values.get::<Vec<String>>(&key("env"), "")? {
+        match item.split_once('=') {
+            Some((variable, value)) => literals.push((variable.into(), value.into())),
+            None => passed_on.push((item.clone(), values.variable(&item).cloned())),
         }
-        let tools = self.get(&key("tools"), "")?;
-        Ok(McpServer { name: name.to_owned(), command, literals, passed_on, tools })
     }
+    let tools = values.get(&key("tools"), "")?;
+    Ok(McpServer { name: name.to_owned(), command, literals, passed_on, tools })
 }

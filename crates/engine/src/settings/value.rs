@@ -115,7 +115,7 @@ impl Value for PathBuf {
 
 impl Value for Url {
     fn parse(text: &str) -> Result<Self, String> {
-        crate::address::web_address(text)
+        sleuth_session::urls::parse_url(text)
             .map_err(|_| "use an address that starts with http:// or https://".into())
     }
 }

@@ -3,10 +3,10 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 use sleuth_agent::{Answer, Problem, RunKind};
-use sleuth_engine::store::RunSummary;
+use sleuth_store::RunSummary;
 use utoipa::ToSchema;
 
-use crate::app::{App, stored_run};
+use crate::app::App;
 use crate::failure::Failure;
 use crate::files;
 use crate::timeline::{TaskLog, Timeline};
@@ -104,27 +104,24 @@ impl Outcome {
 
 impl RunDetail {
     pub(super) async fn load(app: &App, id: String) -> Result<Self, Failure> {
-        app.blocking(move |engine| {
-            // The status comes first, so that a finished run is never told without its answer.
-            let run = stored_run(engine, &id)?;
-            let timeline = Timeline::load(&engine.store, &id)?;
-            let result = |task: &TaskLog| TaskResult {
-                task: task.number,
-                input: task.input().to_owned(),
-                status: task.ending().map_or("unfinished", |ending| ending.status.as_str()),
-                outcome: Outcome::of(&id, task),
-                reason: task.judged().last().and_then(|judged| judged.reason).map(str::to_owned),
-                millis: task.millis(),
-            };
-            let last = timeline.latest().filter(|_| run.kind == RunKind::Ask);
-            let outcome = last.map(|task| Outcome::of(&id, task)).unwrap_or_default();
-            let results = timeline.tasks.values().map(result).collect();
-            Ok(Self {
-                run: run.into(),
-                outcome: Outcome { problem: timeline.problem, ..outcome },
-                results,
-            })
+        // The status comes first, so that a finished run is never told without its answer.
+        let run = app.run(&id).await?;
+        let timeline = Timeline::load(&app.engine.store, &id).await?;
+        let result = |task: &TaskLog| TaskResult {
+            task: task.number,
+            input: task.input().to_owned(),
+            status: task.ending().map_or("unfinished", |ending| ending.status.as_str()),
+            outcome: Outcome::of(&id, task),
+            reason: task.judged().last().and_then(|judged| judged.reason).map(str::to_owned),
+            millis: task.millis(),
+        };
+        let last = timeline.latest().filter(|_| run.kind == RunKind::Ask);
+        let outcome = last.map(|task| Outcome::of(&id, task)).unwrap_or_default();
+        let results = timeline.tasks.values().map(result).collect();
+        Ok(Self {
+            run: run.into(),
+            outcome: Outcome { problem: timeline.problem, ..outcome },
+            results,
         })
-        .await
     }
 }

@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response, sse};
 use futures::StreamExt;
 use serde::Deserialize;
+use sleuth_store::RunFilter;
 use utoipa::IntoParams;
 
 use super::bodies::{Run, RunDetail};
@@ -35,7 +36,12 @@ pub(super) async fn list(
 ) -> Result<Json<Vec<Run>>, Failure> {
     let (limit, offset) =
         (window.limit.unwrap_or(USUAL_LIMIT).min(MAX_LIMIT), window.offset.unwrap_or(0));
-    let runs = app.blocking(move |engine| Ok(engine.store.runs(limit, offset)?)).await?;
+    let runs = app
+        .engine
+        .store
+        .runs
+        .list(RunFilter { limit: Some(limit), offset, ..RunFilter::default() })
+        .await?;
     Ok(Json(runs.into_iter().map(Run::from).collect()))
 }
 
@@ -95,7 +101,7 @@ pub(super) async fn events(
     Resume { after, .. }: Resume,
 ) -> Result<Response, Failure> {
     let records = app.engine.store.follow(&run.id, after);
-    let next = app.blocking(move |engine| Ok(engine.store.records_after(&run.id, after, 1)?));
+    let next = app.engine.store.runs.records_after(&run.id, after, 1);
     if !run.status.is_open() && next.await?.is_empty() {
         // This is what tells an `EventSource` not to connect again.
         return Ok(StatusCode::NO_CONTENT.into_response());

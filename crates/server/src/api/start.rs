@@ -5,7 +5,7 @@ use axum::extract::{Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use sleuth_engine::RunHandle;
+use sleuth_workflows::RunHandle;
 use utoipa::{IntoParams, IntoResponses, ToSchema};
 
 use super::bodies::RunDetail;

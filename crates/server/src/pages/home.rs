@@ -7,6 +7,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use sleuth_agent::{Problem, text};
 use sleuth_engine::Engine;
+use sleuth_store::RunFilter;
 
 use super::layout::{self, Tab};
 use super::live::{self, Frame, Resume};
@@ -54,8 +55,9 @@ pub(super) async fn live(
     Query(Position { skip }): Query<Position>,
     resume: Resume,
 ) -> Response {
-    live::stream(app, &resume, move |engine| {
-        Ok(Frame { fragments: vec![runs(engine, skip)?], ..Frame::default() })
+    live::stream(&resume, (app, skip), |(app, skip)| async move {
+        let fragments = vec![runs(&app.engine, skip).await?];
+        Ok((Frame { fragments, ..Frame::default() }, (app, skip)))
     })
 }
 
@@ -99,14 +101,11 @@ pub(super) async fn quiz(
 }
 
 async fn draw(app: &App, user: &User, skip: u32, drafts: Drafts) -> Result<Markup, Failure> {
-    let runs = app.blocking(move |engine| {
-        engine.store.close_abandoned()?;
-        runs(engine, skip)
-    });
-    let runs = runs.await?;
+    app.engine.store.close_abandoned().await?;
+    let runs = runs(&app.engine, skip).await?;
     let content = html! {
         h1.unseen { "Sleuth" }
-        @if app.engine.models.is_local() {
+        @if app.engine.shared.models.is_local() {
             p.note.warn { "Sleuth is using its small embedded model. For a real quiz, set " code { "GOOGLE_API_KEY" } " or another provider's key." }
         }
         div.starters { (question_form(app, &drafts)) (quiz_form(app, &drafts)) }
@@ -145,8 +144,12 @@ fn quiz_form(app: &App, drafts: &Drafts) -> Markup {
     }
 }
 
-fn runs(engine: &Engine, skip: u32) -> Result<Markup, Failure> {
-    let mut runs = engine.store.runs(PAGE_LENGTH + 1, skip)?;
+async fn runs(engine: &Engine, skip: u32) -> Result<Markup, Failure> {
+    let mut runs = engine
+        .store
+        .runs
+        .list(RunFilter { limit: Some(PAGE_LENGTH + 1), offset: skip, ..RunFilter::default() })
+        .await?;
     let has_older = runs.len() > PAGE_LENGTH as usize;
     runs.truncate(PAGE_LENGTH as usize);
     Ok(html! {

@@ -11,9 +11,7 @@ use futures::{Stream, StreamExt};
 use maud::Markup;
 use serde::Deserialize;
 use sleuth_agent::Problem;
-use sleuth_engine::Engine;
 
-use crate::app::App;
 use crate::failure::Failure;
 
 const BETWEEN_FRAMES: Duration = Duration::from_millis(400);
@@ -64,16 +62,17 @@ pub(crate) fn event_stream(
 }
 
 /// Calls `draw` again and again, and sends the fragments that the frame before did not hold.
-pub(super) fn stream<F>(app: App, resume: &Resume, draw: F) -> Response
+pub(super) fn stream<S, F>(resume: &Resume, state: S, draw: fn(S) -> F) -> Response
 where
-    F: FnMut(&Engine) -> Result<Frame, Failure> + Send + 'static,
+    S: Send + 'static,
+    F: Future<Output = Result<(Frame, S), Failure>> + Send + 'static,
 {
     let once = resume.once;
-    let start = Some((app, draw, HashSet::new(), Duration::ZERO));
-    let frames = futures::stream::unfold(start, move |state| async move {
-        let (app, mut draw, shown, pause) = state?;
+    let start = Some((state, HashSet::new(), Duration::ZERO));
+    let frames = futures::stream::unfold(start, move |next| async move {
+        let (state, shown, pause) = next?;
         tokio::time::sleep(pause).await;
-        let (frame, draw) = app.blocking(move |engine| Ok((draw(engine)?, draw))).await.ok()?;
+        let (frame, state) = draw(state).await.ok()?;
         let fragments: Vec<_> = frame.fragments.into_iter().map(Markup::into_string).collect();
         let fresh: Vec<_> =
             fragments.iter().filter(|fragment| !shown.contains(*fragment)).collect();
@@ -84,7 +83,7 @@ where
         Some((
             event,
             (!frame.last && !once)
-                .then(|| (app, draw, fragments.into_iter().collect(), BETWEEN_FRAMES)),
+                .then(|| (state, fragments.into_iter().collect(), BETWEEN_FRAMES)),
         ))
     });
     event_stream(frames.filter_map(std::future::ready))

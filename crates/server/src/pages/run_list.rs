@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use sleuth_agent::{RunKind, text};
-use sleuth_engine::store::RunSummary;
+use sleuth_store::RunSummary;
 
 use super::widgets::{ago, badge, duration, number, whole_seconds};
 

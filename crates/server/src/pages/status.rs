@@ -21,7 +21,7 @@ pub(super) async fn try_online(State(app): State<App>, Extension(user): Extensio
 }
 
 async fn draw(engine: &Engine, user: &User, checks: Checks) -> Markup {
-    let findings = engine.examine(checks).await;
+    let findings = sleuth_engine::doctor::examine(&engine.shared, checks).await;
     let content = html! {
         header.heading {
             div { h1 { "Status" } p.muted { "Sleuth " (env!("CARGO_PKG_VERSION")) " · " a href="/openapi.json" { "OpenAPI document" } } }
@@ -58,7 +58,7 @@ fn row(finding: &Finding) -> Markup {
 }
 
 fn quota(engine: &Engine) -> Markup {
-    let models = engine.models.status();
+    let models = engine.shared.models.status();
     if models.is_empty() {
         return widgets::empty(
             "No hosted model is set",

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use sleuth_agent::{Problem, text};
-use sleuth_engine::store::now_millis;
+use sleuth_store::now_millis;
 
 use crate::timeline::millis_between;
 
@@ -66,7 +66,7 @@ pub(super) fn stat(name: &str, value: impl maud::Render) -> Markup {
 /// A link where `address` is a web address, and plain text otherwise.
 pub(super) fn outside_link(address: &str) -> Markup {
     let shown = text::one_line(address, 200);
-    match sleuth_engine::web_address(address) {
+    match sleuth_session::urls::parse_url(address) {
         Ok(url) => html! { a href=(url) target="_blank" rel="noreferrer" { (shown) } },
         Err(_) => html! { (shown) },
     }

@@ -66,7 +66,7 @@ async fn a_call_that_hangs_runs_out_of_time() {
     let (built_in, added) = asked[0]
         .tools()
         .into_iter()
-        .partition::<Vec<_>, _>(|name| sleuth_engine::BUILT_IN_TOOLS.contains(name));
+        .partition::<Vec<_>, _>(|name| sleuth_session::BUILT_IN_TOOLS.contains(name));
     assert_eq!((built_in.contains(&"run_code"), added), (true, vec!["odd_hang"]));
     assert_holds(&asked[1].news(), "the MCP server `odd` failed: it ran out of time");
     none_is_left(&sleuth).await;

@@ -262,10 +262,10 @@ impl Server {
 
 impl Sleuth {
     /// Waits for a run to end, and returns its row.
-    pub(crate) async fn finished(&self, id: &str) -> sleuth_engine::store::RunSummary {
-        let store = sleuth_engine::store::Store::open(&self.home()).unwrap();
+    pub(crate) async fn finished(&self, id: &str) -> sleuth_store::RunSummary {
+        let store = sleuth_store::Store::in_home(&self.home());
         eventually("the run to finish", async || {
-            store.run(id).unwrap().filter(|run| !run.status.is_open())
+            store.runs.get(id).await.unwrap().filter(|run| !run.status.is_open())
         })
         .await
     }

@@ -7,12 +7,12 @@ use axum::extract::{Query, State};
 use maud::{Markup, html};
 use serde::Deserialize;
 use sleuth_agent::{Problem, RunKind, text};
-use sleuth_engine::eval::Row;
-use sleuth_engine::store::RunSummary;
+use sleuth_store::RunSummary;
+use sleuth_workflows::eval::Row;
 
 use super::results::{self, Results};
 use crate::access::User;
-use crate::app::{App, stored_run};
+use crate::app::App;
 use crate::failure::Failure;
 use crate::pages::layout::{self, Tab};
 use crate::pages::run::heading;
@@ -82,18 +82,20 @@ pub(in crate::pages) async fn page(
     Extension(user): Extension<User>,
     Query(pair): Query<Pair>,
 ) -> Result<Markup, Failure> {
-    app.blocking(move |engine| {
-        let (before, after) = (stored_run(engine, &pair.before)?, stored_run(engine, &pair.after)?);
-        if [before.kind, after.kind] != [RunKind::Eval; 2] {
-            return Err(Failure::bad_request(Problem::new("only evaluations can be compared")));
-        }
-        let sides = [
-            Results::load(engine, &before, Some(&user))?,
-            Results::load(engine, &after, Some(&user))?,
-        ];
-        Ok(layout::page("Comparison", Some((&user, Tab::Evaluation)), draw(&sides)))
-    })
-    .await
+    let (before, after) = (app.run(&pair.before).await?, app.run(&pair.after).await?);
+    if [before.kind, after.kind] != [RunKind::Eval; 2] {
+        return Err(Failure::bad_request(Problem::new("only evaluations can be compared")));
+    }
+    let sides = [
+        Results::new(
+            &app.engine,
+            &before,
+            Some(&user),
+            super::results::report(&app, &before).await?,
+        ),
+        Results::new(&app.engine, &after, Some(&user), super::results::report(&app, &after).await?),
+    ];
+    Ok(layout::page("Comparison", Some((&user, Tab::Evaluation)), draw(&sides)))
 }
 
 fn draw(sides: &[Results<'_>; 2]) -> Markup {
@@ -145,13 +147,13 @@ fn summary(name: &str, side: &Results<'_>) -> Markup {
                 (name) ": " a href={ "/runs/" (side.run.id) } { (side.run.id) }
                 @for model in side.report.iter().flat_map(|report| &report.models) { " · " (model) }
             }
-            @if let Some(tally) = side.report.as_ref().map(|report| &report.tally) {
+            @if let Some(totals) = side.report.as_ref().map(|report| &report.totals) {
                 dl.stats {
-                    @match results::score(tally) {
+                    @match results::score(totals) {
                         Some(score) => (stat("Right", score)),
-                        None => (stat("Answered", format!("{} / {}", tally.answered, tally.total))),
+                        None => (stat("Answered", format!("{} / {}", totals.answered, totals.total))),
                     }
-                    (heading::cost(tally.cost.calls, tally.cost.input_tokens, tally.cost.output_tokens))
+                    (heading::cost(totals.cost.calls, totals.cost.input_tokens, totals.cost.output_tokens))
                 }
             }
         }

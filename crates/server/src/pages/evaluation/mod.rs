@@ -10,9 +10,10 @@ use axum::{Extension, Form};
 use maud::{Markup, html};
 use serde::Deserialize;
 use sleuth_agent::{Problem, RunKind};
-use sleuth_engine::eval::{Entrant, EvalJob, QuestionSet};
-use sleuth_engine::store::RunSummary;
-use sleuth_engine::{Engine, Job, Settings};
+use sleuth_engine::Engine;
+use sleuth_store::{RunFilter, RunSummary};
+use sleuth_workflows::Job;
+use sleuth_workflows::eval::{EvalConfig, EvalJob, QuestionSet, Submitter, submit_answers};
 
 use super::layout::{self, Tab};
 use super::live::{self, Frame, Resume};
@@ -53,7 +54,7 @@ fn count(name: &str, text: &str, most: u32) -> Result<Option<u32>, Problem> {
 }
 
 impl Choices {
-    fn job(&self, settings: &Settings, user: &User, peer: &Peer) -> Result<EvalJob, Problem> {
+    fn job(&self, config: &EvalConfig, user: &User, peer: &Peer) -> Result<EvalJob, Problem> {
         let set = match given(&self.other) {
             // No gate stands before a question set, which may be any file or host.
             Some(_) if !peer.is_local() => {
@@ -62,30 +63,30 @@ impl Choices {
                 return Err(problem
                     .hint("its owner can set SLEUTH_EVAL__COURSE_URL or SLEUTH_EVAL__DATASET"));
             }
-            Some(name) => QuestionSet::named(name, settings)?,
-            None if self.set == "gaia" => QuestionSet::Dataset(settings.eval_dataset.clone()),
-            None => QuestionSet::Course(settings.course_url.clone()),
+            Some(name) => QuestionSet::named(name, config)?,
+            None if self.set == "gaia" => QuestionSet::Dataset(config.dataset.clone()),
+            None => QuestionSet::Course(config.course_url.clone()),
         };
         Ok(EvalJob {
             split: (self.split == "test").then(|| self.split.clone()),
             level: given(&self.level).map(str::to_owned),
             limit: count("limit", &self.limit, 100_000)?,
             samples: count("samples", &self.samples, MAX_SAMPLES)?.unwrap_or(1),
-            submit: self.submit.then(|| self.entrant(settings, user)).transpose()?,
+            submit: self.submit.then(|| self.submitter(config, user)).transpose()?,
             ..EvalJob::new(set)
         })
     }
 
-    fn entrant(&self, settings: &Settings, user: &User) -> Result<Entrant, Problem> {
+    fn submitter(&self, config: &EvalConfig, user: &User) -> Result<Submitter, Problem> {
         let username = given(&self.username).or(user.name.as_deref());
-        Entrant::new(username, given(&self.agent_code), settings)
+        Submitter::new(username, given(&self.agent_code), config)
             .map_err(|problem| problem.hint("fill it in, and try again"))
     }
 
-    fn entrant_fields(&self, settings: &Settings, user: &User) -> Markup {
+    fn submitter_fields(&self, config: &EvalConfig, user: &User) -> Markup {
         let username =
-            given(&self.username).or(user.name.as_deref()).or(settings.eval_username.as_deref());
-        let space = settings.space_id.as_ref().map(|id| format!("The Space {id}"));
+            given(&self.username).or(user.name.as_deref()).or(config.username.as_deref());
+        let space = config.space_id.as_ref().map(|id| format!("The Space {id}"));
         html! {
             label { "Hugging Face user name" input name="username" required autocapitalize="none" value=[username]; }
             label {
@@ -105,8 +106,9 @@ pub(super) async fn page(
 }
 
 pub(super) async fn live(State(app): State<App>, resume: Resume) -> Response {
-    live::stream(app, &resume, |engine| {
-        Ok(Frame { fragments: vec![list(&evaluations(engine)?)], ..Frame::default() })
+    live::stream(&resume, app, |app| async move {
+        let fragments = vec![list(&evaluations(&app.engine).await?)];
+        Ok((Frame { fragments, ..Frame::default() }, app))
     })
 }
 
@@ -117,7 +119,8 @@ pub(super) async fn start(
     Form(choices): Form<Choices>,
 ) -> Response {
     let started = async {
-        let job = choices.job(&app.engine.settings, &user, &peer).map_err(Failure::bad_request)?;
+        let job =
+            choices.job(&app.engine.shared.eval, &user, &peer).map_err(Failure::bad_request)?;
         app.submit(Job::Eval(job)).await
     };
     match started.await {
@@ -139,18 +142,24 @@ pub(super) async fn submit(
             "only an evaluation that has ended can be submitted",
         )));
     }
-    let (entrant, onward) = (
-        choices.entrant(&app.engine.settings, &user).map_err(Failure::bad_request)?,
+    let (submitter, onward) = (
+        choices.submitter(&app.engine.shared.eval, &user).map_err(Failure::bad_request)?,
         run::go_to(&run.id),
     );
     // It is a task of its own, so that the verdict is kept even if the browser goes away.
-    let sent = tokio::spawn(async move { app.engine.submit_answers(&run.id, &entrant).await });
+    let sent = tokio::spawn(async move {
+        submit_answers(&app.engine.store, &app.engine.shared.eval, &run.id, &submitter).await
+    });
     let sent = sent.await.map_err(|error| Problem::caused("submitting stopped", &error))?;
     sent.map(|_| onward).map_err(|problem| Failure::new(StatusCode::BAD_GATEWAY, problem))
 }
 
-fn evaluations(engine: &Engine) -> Result<Vec<RunSummary>, Failure> {
-    Ok(engine.store.runs_of_kind(RunKind::Eval, LISTED)?)
+async fn evaluations(engine: &Engine) -> Result<Vec<RunSummary>, Failure> {
+    Ok(engine
+        .store
+        .runs
+        .list(RunFilter { kind: Some(RunKind::Eval), limit: Some(LISTED), ..RunFilter::default() })
+        .await?)
 }
 
 async fn draw(
@@ -160,16 +169,16 @@ async fn draw(
     choices: &Choices,
     problem: Option<&Problem>,
 ) -> Result<Markup, Failure> {
-    let (runs, settings) = (app.blocking(evaluations).await?, &app.engine.settings);
+    let (runs, config) = (evaluations(&app.engine).await?, &app.engine.shared.eval);
     let content = html! {
         h1.unseen { "Evaluation" }
         @if let Some(problem) = problem { (widgets::problem(problem)) }
         div.starters {
-            (set_form(settings, peer, choices))
+            (set_form(config, peer, choices))
             form #course.card.stack method="post" action="/evaluations" {
                 h2 { "The Agents Course, in one click" }
                 input type="hidden" name="submit" value="true";
-                (choices.entrant_fields(settings, user))
+                (choices.submitter_fields(config, user))
                 p.muted.small { "The score goes on the course's public leaderboard." }
                 div.actions { button.primary { "Run Evaluation & Submit All Answers" } }
             }
@@ -182,14 +191,14 @@ async fn draw(
     Ok(layout::page("Evaluation", Some((user, Tab::Evaluation)), content))
 }
 
-fn set_form(settings: &Settings, peer: &Peer, choices: &Choices) -> Markup {
+fn set_form(config: &EvalConfig, peer: &Peer, choices: &Choices) -> Markup {
     let select = |name: &str, chosen: &str, options: &[(&str, &str)]| {
         html! { select name=(name) { @for (value, label) in options { option value=(value) selected[*value == chosen] { (label) } } } }
     };
     html! {
         form #set.card.stack method="post" action="/evaluations" {
             h2 { "Run a question set" }
-            label { "Set" (select("set", &choices.set, &[("course", "The Agents Course's questions"), ("gaia", &settings.eval_dataset)])) }
+            label { "Set" (select("set", &choices.set, &[("course", "The Agents Course's questions"), ("gaia", &config.dataset)])) }
             @if peer.is_local() {
                 label { "Or another" input name="other" placeholder="A path, owner/name or an address" value=(choices.other); }
             }

@@ -4,12 +4,12 @@ use axum::response::Response;
 use maud::{Markup, html};
 use sleuth_agent::text;
 use sleuth_engine::Engine;
-use sleuth_engine::eval::{Report, Row, RowStatus, Submission, Tally};
-use sleuth_engine::store::RunSummary;
+use sleuth_store::RunSummary;
+use sleuth_workflows::eval::{Report, Row, RowStatus, Submission, Totals, load_report};
 
 use super::Choices;
 use crate::access::User;
-use crate::app::{App, stored_run};
+use crate::app::App;
 use crate::failure::Failure;
 use crate::pages::live::{self, Frame, Resume};
 use crate::pages::run::heading;
@@ -27,25 +27,39 @@ pub(in crate::pages) struct Results<'a> {
 }
 
 pub(in crate::pages) fn live(app: App, user: User, id: String, resume: &Resume) -> Response {
-    let mut timeline = Timeline::default();
-    live::stream(app, resume, move |engine| {
-        let run = stored_run(engine, &id)?;
-        timeline.catch_up(&engine.store, &id)?;
-        let results = Results::load(engine, &run, Some(&user))?;
-        let fragments = std::iter::once(results.heading(&timeline)).chain(results.rows()).collect();
-        Ok(Frame { fragments, seq: timeline.seq, last: !run.status.is_open() })
-    })
+    live::stream(
+        resume,
+        (app, user, id, Timeline::default()),
+        |(app, user, id, mut timeline)| async move {
+            let run = app.run(&id).await?;
+            timeline.catch_up(&app.engine.store, &id).await?;
+            let results = Results::new(&app.engine, &run, Some(&user), report(&app, &run).await?);
+            let fragments =
+                std::iter::once(results.heading(&timeline)).chain(results.rows()).collect();
+            Ok((
+                Frame { fragments, seq: timeline.seq, last: !run.status.is_open() },
+                (app, user, id, timeline),
+            ))
+        },
+    )
+}
+
+/// `None` for a run of another kind.
+pub(in crate::pages) async fn report(
+    app: &App,
+    run: &RunSummary,
+) -> Result<Option<Report>, Failure> {
+    Ok(load_report(&app.engine.store, &run.id).await?)
 }
 
 impl<'a> Results<'a> {
-    /// This blocks, as all drawing from the store does.
-    pub(in crate::pages) fn load(
+    pub(in crate::pages) fn new(
         engine: &'a Engine,
         run: &'a RunSummary,
         viewer: Option<&'a User>,
-    ) -> Result<Self, Failure> {
-        let report = tokio::runtime::Handle::current().block_on(engine.eval_report(&run.id))?;
-        Ok(Self { engine, run, viewer, report })
+        report: Option<Report>,
+    ) -> Self {
+        Self { engine, run, viewer, report }
     }
 
     pub(super) fn tasks(&self) -> &[Row] {
@@ -70,7 +84,7 @@ impl<'a> Results<'a> {
                 @if let Some(report) = &self.report {
                     @if let Some(submission) = &report.submission { (verdict(submission)) }
                     (self.figures(report))
-                    @if let Some(user) = self.viewer.filter(|_| !is_open && report.tally.answered > 0) { (self.submit_form(report, user)) }
+                    @if let Some(user) = self.viewer.filter(|_| !is_open && report.totals.answered > 0) { (self.submit_form(report, user)) }
                 } @else if is_open {
                     (widgets::empty("Reading the questions", html! { "A course that was asleep can take a minute to wake." }))
                 }
@@ -79,16 +93,16 @@ impl<'a> Results<'a> {
     }
 
     fn figures(&self, report: &Report) -> Markup {
-        let Tally { total, answered, cost, interval, .. } = report.tally;
+        let Totals { total, answered, cost, interval, .. } = report.totals;
         html! {
             dl.stats {
                 (stat("Answered", format!("{answered} / {total}")))
-                @if let Some(score) = score(&report.tally) { (stat("Right", score)) }
+                @if let Some(score) = score(&report.totals) { (stat("Right", score)) }
                 @if let Some([low, high]) = interval.filter(|_| !self.run.status.is_open()) {
                     (stat("95% interval", format!("{:.0}–{:.0}%", low * 100.0, high * 100.0)))
                 }
-                @for (level, tally) in report.by_level.iter().filter(|_| report.by_level.len() > 1) {
-                    @if let Some(score) = score(tally) { (stat(&format!("Level {level}"), score)) }
+                @for (level, totals) in report.by_level.iter().filter(|_| report.by_level.len() > 1) {
+                    @if let Some(score) = score(totals) { (stat(&format!("Level {level}"), score)) }
                 }
                 (stat("Time", run_list::time(self.run)))
                 (heading::cost(cost.calls, cost.input_tokens, cost.output_tokens))
@@ -102,7 +116,7 @@ impl<'a> Results<'a> {
             form #submit.card.stack method="post" action={ "/runs/" (id) "/submit" } {
                 @if let Some(warning) = report.submit_warning() { p.note.warn { (sentence(&warning)) } }
                 div.fields {
-                    (Choices::default().entrant_fields(&self.engine.settings, user))
+                    (Choices::default().submitter_fields(&self.engine.shared.eval, user))
                     div { button.primary[report.submission.is_none()] { @if report.submission.is_some() { "Submit again" } @else { "Submit the answers" } } }
                 }
                 p.muted.small {
@@ -149,8 +163,8 @@ impl<'a> Results<'a> {
     }
 }
 
-pub(super) fn score(tally: &Tally) -> Option<String> {
-    (tally.graded > 0).then(|| format!("{} / {}", tally.correct, tally.graded))
+pub(super) fn score(totals: &Totals) -> Option<String> {
+    (totals.graded > 0).then(|| format!("{} / {}", totals.correct, totals.graded))
 }
 
 pub(super) fn question(row: &Row) -> Markup {

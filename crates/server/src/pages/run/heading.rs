@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use sleuth_agent::{RunKind, RunStatus, text};
-use sleuth_engine::store::RunSummary;
+use sleuth_store::RunSummary;
 
 use crate::pages::run_list;
 use crate::pages::widgets::{self, action, badge, date, number, stat};

@@ -15,7 +15,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use sleuth_agent::{RunKind, RunStatus};
 use sleuth_engine::Engine;
-use sleuth_engine::store::{RunSummary, Store};
+use sleuth_store::{RunSummary, Store};
 
 use super::evaluation::results::{self, Results};
 use super::layout::{self, Tab};
@@ -23,7 +23,7 @@ use super::live::{self, Frame, Resume};
 use super::run_list;
 use super::widgets::{self, stat};
 use crate::access::User;
-use crate::app::{App, Named, stored_run};
+use crate::app::{App, Named};
 use crate::failure::Failure;
 use crate::files;
 use crate::timeline::{TaskLog, Timeline};
@@ -55,13 +55,14 @@ pub(super) async fn page(
     Named(run): Named,
     Query(focus): Query<Focus>,
 ) -> Result<Markup, Failure> {
+    let (timeline, report) =
+        (Timeline::load(&app.engine.store, &run.id).await?, results::report(&app, &run).await?);
     app.blocking(move |engine| {
-        let timeline = Timeline::load(&engine.store, &run.id)?;
         let live =
             run.status.is_open().then(|| format!("/runs/{}/live?after={}", run.id, timeline.seq));
         let (tab, content) = match run.kind {
             RunKind::Eval => {
-                (Tab::Evaluation, Results::load(engine, &run, Some(&user))?.whole(&timeline))
+                (Tab::Evaluation, Results::new(engine, &run, Some(&user), report).whole(&timeline))
             }
             _ => (Tab::Runs, View::online(engine, &run).whole(&timeline, focus.task)),
         };
@@ -72,10 +73,11 @@ pub(super) async fn page(
 }
 
 pub(super) async fn export(State(app): State<App>, Named(run): Named) -> Result<Response, Failure> {
+    let (timeline, report) =
+        (Timeline::load(&app.engine.store, &run.id).await?, results::report(&app, &run).await?);
     app.blocking(move |engine| {
-        let timeline = Timeline::load(&engine.store, &run.id)?;
         let content = match run.kind {
-            RunKind::Eval => Results::load(engine, &run, None)?.whole(&timeline),
+            RunKind::Eval => Results::new(engine, &run, None, report).whole(&timeline),
             _ => View { store: &engine.store, run: &run, medium: Medium::file() }
                 .whole(&timeline, None),
         };
@@ -95,22 +97,26 @@ pub(super) async fn live(
     if run.kind == RunKind::Eval {
         return results::live(app, user, run.id, &resume);
     }
-    let (mut timeline, mut shown) = (Timeline::default(), resume.after);
-    live::stream(app, &resume, move |engine| {
+    let state = (app, run.id, Timeline::default(), resume.after);
+    live::stream(&resume, state, |(app, id, mut timeline, shown)| async move {
         // The status is read first, so that the last frame misses no record.
-        let run = stored_run(engine, &run.id)?;
-        timeline.catch_up(&engine.store, &run.id)?;
-        let (view, last) = (View::online(engine, &run), !run.status.is_open());
-        let mut fragments = vec![view.heading(&timeline), view.overview(&timeline)];
-        for task in timeline.tasks.values() {
-            let has_news = task.records.last().is_some_and(|record| record.seq > shown);
-            if has_news || (last && task.ending().is_none()) {
-                fragments.push(view.task(task, view.stands_out(task), true));
-            }
-            fragments.extend(view.is_at_work(task).then(|| view.clock(task)));
-        }
-        shown = timeline.seq;
-        Ok(Frame { fragments, seq: shown, last })
+        let run = app.run(&id).await?;
+        timeline.catch_up(&app.engine.store, &id).await?;
+        app.clone()
+            .blocking(move |engine| {
+                let (view, last) = (View::online(engine, &run), !run.status.is_open());
+                let mut fragments = vec![view.heading(&timeline), view.overview(&timeline)];
+                for task in timeline.tasks.values() {
+                    let has_news = task.records.last().is_some_and(|record| record.seq > shown);
+                    if has_news || (last && task.ending().is_none()) {
+                        fragments.push(view.task(task, view.stands_out(task), true));
+                    }
+                    fragments.extend(view.is_at_work(task).then(|| view.clock(task)));
+                }
+                let seq = timeline.seq;
+                Ok((Frame { fragments, seq, last }, (app, id, timeline, seq)))
+            })
+            .await
     })
 }
 
@@ -120,8 +126,9 @@ pub(super) async fn one_task(
     Named(run): Named,
     Path((_, number)): Path<(String, u32)>,
 ) -> Result<Markup, Failure> {
+    let task =
+        TaskLog { number, records: app.engine.store.runs.task_records(&run.id, number).await? };
     app.blocking(move |engine| {
-        let task = TaskLog { number, records: engine.store.task_records(&run.id, number)? };
         if task.records.is_empty() {
             return Err(Failure::not_found("this run has no such task"));
         }

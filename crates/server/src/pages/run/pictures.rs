@@ -46,7 +46,7 @@ impl View<'_> {
     }
 
     fn data_uri(&self, task: u32, name: &str, room: &Cell<u64>) -> Option<String> {
-        let bytes = self.store.task_folder(&self.run.id, task).ok()?.read(name, room.get()).ok()?;
+        let bytes = self.store.files.task(&self.run.id, task).ok()?.read(name, room.get()).ok()?;
         let media_type = files::raster_type(&bytes)?.to_owned();
         room.set(room.get().saturating_sub(bytes.len() as u64));
         Some(Media { file: name.to_owned(), media_type, bytes: bytes.into() }.data_uri())
@@ -61,7 +61,8 @@ impl View<'_> {
     pub(super) fn file_list(&self, task: u32) -> Markup {
         let files = self
             .store
-            .task_folder(&self.run.id, task)
+            .files
+            .task(&self.run.id, task)
             .map(|folder| folder.files())
             .unwrap_or_default();
         html! {

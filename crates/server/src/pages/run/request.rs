@@ -4,7 +4,7 @@ use axum::Extension;
 use axum::extract::{Path, State};
 use maud::{Markup, html};
 use sleuth_agent::{Message, Part};
-use sleuth_engine::store::{WholeRequest, requests};
+use sleuth_store::{WholeRequest, requests};
 
 use crate::access::User;
 use crate::app::{App, Named};
@@ -17,21 +17,19 @@ pub(in crate::pages) async fn page(
     Named(run): Named,
     Path((_, task, seq)): Path<(String, u32, u32)>,
 ) -> Result<Markup, Failure> {
-    app.blocking(move |engine| {
-        let records = engine.store.task_records(&run.id, task)?;
-        let found = requests(&records).zip(1..).find(|(request, _)| request.seq == seq);
-        let (request, number) = found.ok_or_else(|| Failure::not_found("this task has no such request"))?;
-        let title = format!("Request {number} of task {task}");
-        let content = html! {
-            header.heading {
-                div { h1 { (title) } p.muted { "All that the model was sent. Secrets and keys were masked before it went." } }
-                a.button href={ "/runs/" (run.id) "?task=" (task) "#task-" (task) } { "Back to the run" }
-            }
-            (parts(&request))
-        };
-        Ok(layout::page(&title, Some((&user, Tab::Runs)), content))
-    })
-    .await
+    let records = app.engine.store.runs.task_records(&run.id, task).await?;
+    let found = requests(&records).zip(1..).find(|(request, _)| request.seq == seq);
+    let (request, number) =
+        found.ok_or_else(|| Failure::not_found("this task has no such request"))?;
+    let title = format!("Request {number} of task {task}");
+    let content = html! {
+        header.heading {
+            div { h1 { (title) } p.muted { "All that the model was sent. Secrets and keys were masked before it went." } }
+            a.button href={ "/runs/" (run.id) "?task=" (task) "#task-" (task) } { "Back to the run" }
+        }
+        (parts(&request))
+    };
+    Ok(layout::page(&title, Some((&user, Tab::Runs)), content))
 }
 
 pub(super) fn parts(request: &WholeRequest) -> Markup {

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use sleuth_agent::{Event, Message, ToolCall, ToolSpec, text};
-use sleuth_engine::store::{Record, WholeRequest};
+use sleuth_store::{Record, WholeRequest};
 
 use super::View;
 use crate::pages::highlight;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use maud::{Markup, html};
 use regex::Regex;
 use sleuth_agent::{Answer, Event, RunKind, TaskStatus, text};
-use sleuth_engine::store::now_millis;
+use sleuth_store::now_millis;
 
 use super::{View, heading, time_bar};
 use crate::pages::highlight;

@@ -1,0 +1,61 @@
+//! Parses a model's reply into what it wants done.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Assistant, Json, ToolCall, text};
+
+/// How a model acts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionMode {
+    #[default]
+    ToolCalls,
+    /// It gets the short prompt and no tools, and writes a fenced Python block.
+    Code,
+    /// As `Code`, for the embedded model. That repeats a mistake which it is shown, so failed code
+    /// is forgotten and the model is sampled again.
+    ResampledCode,
+}
+
+pub(crate) enum Action {
+    Calls(Vec<ToolCall>),
+    /// Python in a fenced block, as a call of `run_code`.
+    CodeBlock(ToolCall),
+    /// A number or a boolean, and nothing else.
+    Value(Json),
+    Prose(String),
+    Nothing,
+}
+
+/// `block_id` becomes the id of a code block's call. Half a program or half an answer is dropped.
+pub(crate) fn parse(
+    reply: &Assistant,
+    cut_off: bool,
+    mode: ActionMode,
+    block_id: String,
+) -> Action {
+    let said = reply.text.trim();
+    let is_value = said.starts_with(|c: char| c.is_ascii_digit() || "-tf".contains(c));
+    if !reply.calls.is_empty() {
+        Action::Calls(reply.calls.clone())
+    } else if let Some(code) = python(&reply.text, cut_off, mode) {
+        let arguments = serde_json::json!({ "code": code }).to_string();
+        Action::CodeBlock(ToolCall { id: block_id, name: "run_code".into(), arguments })
+    } else if cut_off || said.is_empty() {
+        Action::Nothing
+    } else {
+        Json::parse(said).filter(|_| is_value).map_or(Action::Prose(said.into()), Action::Value)
+    }
+}
+
+fn python(said: &str, cut_off: bool, mode: ActionMode) -> Option<String> {
+    let blocks: Vec<_> = text::fences(said)
+        .filter(|fence| match fence.language.to_ascii_lowercase().as_str() {
+            "python" | "py" | "python3" | "tool_code" => true,
+            other => other.is_empty() && mode != ActionMode::ToolCalls,
+        })
+        .filter(|fence| fence.closed || !cut_off)
+        .map(|fence| fence.body)
+        .collect();
+    (!blocks.is_empty()).then(|| blocks.join("\n"))
+}

@@ -1,0 +1,211 @@
+//! The loop: ask the model, parse its reply, execute it, until an answer or the end of the budget.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use tokio::time::Instant;
+
+use crate::action::{self, Action};
+use crate::dispatch::Dispatcher;
+use crate::{
+    ActionMode, Answer, Archive, Budget, Event, Events, History, Json, Message, Model, ModelError,
+    Problem, Reply, Request, Solution, ToolCall, ToolChoice, ToolResult, Toolbox, prompts,
+};
+
+/// Replies in a row that neither act nor answer, before the turn is given up.
+const MAX_IDLE_REPLIES: u32 = 3;
+const STEPS_BETWEEN_PLANS: u32 = 5;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outcome {
+    Answered(Solution),
+    /// The model had its chance and gave no answer.
+    Unanswered(Problem),
+    ModelFailed(ModelError),
+}
+
+/// What the loop counts and remembers while it works on one question, across any feedback.
+#[derive(Default)]
+pub struct TurnState {
+    seed: u64,
+    accepts_prose: bool,
+    /// Until the model acts again, its prose is the plan that it was asked for.
+    plan_requested: bool,
+    steps: u32,
+    tokens: AtomicU64,
+    dispatcher: Dispatcher,
+}
+
+impl TurnState {
+    /// A `seed` other than zero makes this one of several independent samples. A grader wants a
+    /// value, so a quiz accepts no prose.
+    pub fn new(seed: u64, accepts_prose: bool) -> Self {
+        Self { seed, accepts_prose, ..Self::default() }
+    }
+
+    fn count(&self, event: &Event) {
+        let tokens = event.usage().map_or(0, |usage| usage.total());
+        self.tokens.fetch_add(tokens.min(u32::MAX.into()), Relaxed);
+    }
+}
+
+pub struct Agent<'a> {
+    pub model: &'a dyn Model,
+    pub tools: &'a Toolbox,
+    pub archive: &'a dyn Archive,
+    pub events: &'a dyn Events,
+    pub history: &'a mut History,
+    pub state: &'a mut TurnState,
+}
+
+enum Step {
+    Answered(Solution),
+    Acted,
+    Idle,
+}
+
+impl Agent<'_> {
+    pub async fn run(mut self, budget: Budget) -> Outcome {
+        let last_call_time = budget.last_call_time();
+        let mut idle = 0;
+        loop {
+            let limit =
+                budget.exceeded(self.state.steps, self.state.tokens.load(Relaxed), last_call_time);
+            self.instruct(limit.is_some());
+            let reply = match self.ask(limit.is_some() || idle > 0, budget.deadline).await {
+                Ok(reply) => reply,
+                Err(error) => return Outcome::ModelFailed(error),
+            };
+            let block_id = format!("block_{}", self.history.messages.len());
+            let action = action::parse(&reply.message, reply.cut_off, self.history.mode, block_id);
+            let in_time = Instant::now() < last_call_time;
+            let deadline = if in_time { last_call_time } else { budget.deadline };
+            match self.execute(reply, action, deadline).await {
+                Step::Answered(solution) => return Outcome::Answered(solution),
+                Step::Acted => idle = 0,
+                Step::Idle => idle += 1,
+            }
+            if let Some(problem) = limit {
+                return Outcome::Unanswered(problem);
+            }
+            if idle >= MAX_IDLE_REPLIES {
+                let problem = format!("the model neither acted nor answered in {idle} replies");
+                return Outcome::Unanswered(Problem::new(problem).hint("try a stronger model"));
+            }
+        }
+    }
+
+    /// Adds what this step calls for: the request for a best answer, or for a revised plan.
+    fn instruct(&mut self, is_last: bool) {
+        let steps = self.state.steps;
+        match self.history.mode {
+            ActionMode::ToolCalls | ActionMode::Code if is_last => {
+                self.history.add_text(prompts::LAST_CALL);
+                self.state.plan_requested = false;
+            }
+            ActionMode::ToolCalls if steps > 0 && steps.is_multiple_of(STEPS_BETWEEN_PLANS) => {
+                self.history.add_text(prompts::REVISE_PLAN);
+                self.state.plan_requested = true;
+            }
+            _ => {}
+        }
+    }
+
+    async fn ask(&mut self, must_act: bool, deadline: Instant) -> Result<Reply, ModelError> {
+        let room = self.model.profile().context_tokens;
+        if self.history.tokens() > room * 4 / 5 {
+            // Well below the limit, so that the provider's cache is broken seldom.
+            self.history.shrink(room / 2, self.archive);
+        }
+        loop {
+            self.events.emit(self.history.request_event());
+            let (request, started) = (self.request(must_act, deadline), Instant::now());
+            let counted = |event: Event| {
+                self.state.count(&event);
+                self.events.emit(event);
+            };
+            match self.model.complete(&request, &counted).await {
+                Ok(reply) => {
+                    counted(reply.event(started));
+                    self.state.steps += 1;
+                    return Ok(reply);
+                }
+                Err(ModelError::ContextTooLong)
+                    if self.history.shrink(self.history.tokens() / 2, self.archive) =>
+                {
+                    self.events.notice("The request was too long for the model, and was cut down.");
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn request(&self, must_act: bool, deadline: Instant) -> Request {
+        let (tool_choice, retries) = match self.history.mode {
+            ActionMode::ToolCalls if must_act => (ToolChoice::Required, 0),
+            ActionMode::ToolCalls => (ToolChoice::Auto, 0),
+            // Asked for its likeliest reply, a small model repeats its mistake.
+            ActionMode::Code | ActionMode::ResampledCode => (ToolChoice::Auto, self.state.steps),
+        };
+        Request {
+            system: self.history.system.clone(),
+            messages: self.history.messages.clone(),
+            tools: self.history.tools.clone(),
+            tool_choice,
+            seed: self.state.seed.wrapping_mul(1_000).wrapping_add(retries.into()),
+            deadline,
+        }
+    }
+
+    async fn execute(&mut self, reply: Reply, action: Action, deadline: Instant) -> Step {
+        self.history.messages.push(Message::Assistant(reply.message));
+        let step = match action {
+            Action::Calls(calls) => self.call_tools(calls, false, deadline).await,
+            Action::CodeBlock(call) => self.call_tools(vec![call], true, deadline).await,
+            Action::Value(json) => Step::Answered(Answer::Json(json).into()),
+            Action::Prose(said) if self.state.accepts_prose && !self.state.plan_requested => {
+                Step::Answered(Answer::Json(Json::string(&said)).into())
+            }
+            Action::Prose(_) | Action::Nothing => Step::Idle,
+        };
+        match (&step, self.history.mode) {
+            (Step::Answered(_), _) | (Step::Acted, ActionMode::ResampledCode) => {}
+            _ if reply.cut_off => self.history.add_text(prompts::CUT_OFF),
+            (Step::Idle, ActionMode::ToolCalls) => self.history.add_text(prompts::NO_CALL),
+            (Step::Idle, _) => self.history.add_text(prompts::NO_BLOCK),
+            (Step::Acted, _) => {}
+        }
+        step
+    }
+
+    /// A code block was no call to the model's provider, so its result goes back as the user's text.
+    async fn call_tools(
+        &mut self,
+        calls: Vec<ToolCall>,
+        is_block: bool,
+        deadline: Instant,
+    ) -> Step {
+        self.state.plan_requested = false;
+        let outputs = self.state.dispatcher.run(self.tools, self.events, &calls, deadline).await;
+        let (mut results, mut attachments, mut solution) = (Vec::new(), Vec::new(), None);
+        for (call, output) in calls.into_iter().zip(outputs) {
+            let (text, failed) = (output.text, output.failed);
+            results.push(ToolResult { call_id: call.id, name: call.name, text, failed });
+            attachments.extend(output.attachments);
+            solution = solution.or(output.solution);
+        }
+        match results.first().filter(|_| is_block) {
+            None => self.history.messages.push(Message::Tool { results }),
+            Some(result) if result.failed && self.history.mode == ActionMode::ResampledCode => {
+                self.history.messages.pop();
+                return Step::Acted;
+            }
+            Some(result) if solution.is_none() => {
+                let prompt = if result.failed { prompts::BLOCK_FAILED } else { prompts::BLOCK_RAN };
+                self.history.add_text(&prompts::fill(prompt, &[("output", &result.text)]));
+            }
+            Some(_) => {}
+        }
+        self.history.add(attachments);
+        solution.map_or(Step::Acted, Step::Answered)
+    }
+}

@@ -1,0 +1,184 @@
+//! The messages of one conversation. They only grow at the end, so provider caches hit, until the
+//! context would overflow.
+
+use base64::Engine;
+use serde::{Deserialize, Serialize};
+
+use crate::{ActionMode, Event, Mask, Message, Native, Part, Problem, ToolSpec, prompts, text};
+
+/// Keeps text that no longer fits the context where the model can still read it.
+pub trait Archive: Send + Sync {
+    /// The name of the file that now holds `text`, if it could be saved.
+    fn keep(&self, text: &str) -> Option<String>;
+}
+
+/// On the low side, since tables and code take more tokens than prose.
+const BYTES_A_TOKEN: usize = 3;
+const MEDIA_BYTES: usize = 1_000 * BYTES_A_TOKEN;
+/// Dropping less than this would save nothing over the note that replaces it.
+const WORTH_DROPPING: usize = 600;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    pub(crate) mode: ActionMode,
+    pub(crate) system: String,
+    pub(crate) tools: Vec<ToolSpec>,
+    pub(crate) messages: Vec<Message>,
+    /// How many messages the log already holds in their present form.
+    #[serde(skip)]
+    logged: usize,
+}
+
+/// A history with what the log's form of a message leaves out, in the order of the messages.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    history: History,
+    native_replies: Vec<Option<Native>>,
+    media_base64: Vec<String>,
+}
+
+impl History {
+    pub fn new(
+        mode: ActionMode,
+        system: &str,
+        tools: Vec<ToolSpec>,
+        messages: Vec<Message>,
+    ) -> Self {
+        let tools = if mode == ActionMode::ToolCalls { tools } else { Vec::new() };
+        Self { mode, system: system.trim_end().to_owned(), tools, messages, logged: 0 }
+    }
+
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// All of it, signed replies and media included, but for what `mask` hides.
+    pub fn to_bytes(&self, mask: &Mask) -> Vec<u8> {
+        let mut history = self.clone();
+        let (mut native_replies, mut media_base64) = (Vec::new(), Vec::new());
+        for message in &mut history.messages {
+            mask.message(message);
+            match message {
+                Message::Assistant(said) => native_replies.push(said.native.take()),
+                Message::User { parts } => {
+                    media_base64.extend(
+                        parts.iter_mut().filter_map(Part::media).map(|media| media.base64()),
+                    );
+                }
+                Message::Tool { .. } => {}
+            }
+        }
+        serde_json::to_vec(&Stored { history, native_replies, media_base64 }).unwrap_or_default()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Problem> {
+        let damaged =
+            |error: &dyn std::error::Error| Problem::caused("the stored history is damaged", error);
+        let Stored { mut history, native_replies, media_base64 } =
+            serde_json::from_slice(bytes).map_err(|error| damaged(&error))?;
+        let (mut native_replies, mut media_base64) =
+            (native_replies.into_iter(), media_base64.iter());
+        for message in &mut history.messages {
+            match message {
+                Message::Assistant(said) => said.native = native_replies.next().flatten(),
+                Message::User { parts } => {
+                    for (media, text) in
+                        parts.iter_mut().filter_map(Part::media).zip(&mut media_base64)
+                    {
+                        let bytes = base64::engine::general_purpose::STANDARD.decode(text);
+                        media.bytes = bytes.map_err(|error| damaged(&error))?.into();
+                    }
+                }
+                Message::Tool { .. } => {}
+            }
+        }
+        Ok(history)
+    }
+
+    pub fn add_text(&mut self, text: &str) {
+        self.add([Part::text(text.trim_end())]);
+    }
+
+    /// Adds to the user's message, starting one if need be.
+    pub fn add(&mut self, parts: impl IntoIterator<Item = Part>) {
+        let mut parts = parts.into_iter().peekable();
+        if parts.peek().is_none() {
+            return;
+        }
+        let unsent = self.messages.len() > self.logged;
+        match self.messages.last_mut() {
+            Some(Message::User { parts: open }) if unsent => open.extend(parts),
+            _ => self.messages.push(Message::User { parts: parts.collect() }),
+        }
+    }
+
+    /// Describes the next request by what it adds to the one before.
+    pub(crate) fn request_event(&mut self) -> Event {
+        let kept = std::mem::replace(&mut self.logged, self.messages.len());
+        Event::ModelRequest {
+            kept,
+            system: (kept == 0).then(|| self.system.clone()),
+            tools: if kept == 0 { self.tools.clone() } else { Vec::new() },
+            messages: self.messages.iter().skip(kept).cloned().collect(),
+        }
+    }
+
+    pub(crate) fn tokens(&self) -> usize {
+        let message = |message: &Message| match message {
+            Message::User { parts } => parts
+                .iter()
+                .map(|part| if let Part::Text { text } = part { text.len() } else { MEDIA_BYTES })
+                .sum(),
+            Message::Assistant(said) => {
+                said.text.len() + said.calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+            }
+            Message::Tool { results } => results.iter().map(|result| result.text.len()).sum(),
+        };
+        let tools = self.tools.iter().map(|t| t.description.len() + t.parameters.to_string().len());
+        let bytes = self.messages.iter().map(message).chain(tools).sum::<usize>();
+        (self.system.len() + bytes) / BYTES_A_TOKEN
+    }
+
+    /// Shrinks towards `tokens`: old tool output goes first, then the longest texts are halved.
+    /// Returns whether anything could be given up.
+    pub(crate) fn shrink(&mut self, tokens: usize, archive: &dyn Archive) -> bool {
+        let before = self.tokens();
+        while self.tokens() > tokens && (self.drop_oldest(archive) || self.halve_longest(archive)) {
+            self.logged = 0;
+        }
+        self.tokens() < before
+    }
+
+    fn drop_oldest(&mut self, archive: &dyn Archive) -> bool {
+        let latest_turn = self.messages.iter().rposition(|m| matches!(m, Message::Assistant(_)));
+        let oldest = (self.messages.iter_mut().take(latest_turn.unwrap_or(0)))
+            .filter_map(|m| if let Message::Tool { results } = m { Some(results) } else { None })
+            .flatten()
+            .find(|result| result.text.len() > WORTH_DROPPING);
+        let Some(result) = oldest else { return false };
+        let note = dropped_note(&result.text, archive);
+        result.text = format!("{}…\n{note}", text::head(&result.text, WORTH_DROPPING / 3));
+        true
+    }
+
+    fn halve_longest(&mut self, archive: &dyn Archive) -> bool {
+        let texts = self.messages.iter_mut().flat_map(|message| match message {
+            Message::User { parts } => (parts.iter_mut())
+                .filter_map(|part| if let Part::Text { text } = part { Some(text) } else { None })
+                .collect(),
+            Message::Tool { results } => results.iter_mut().map(|r| &mut r.text).collect(),
+            Message::Assistant(_) => Vec::new(),
+        });
+        let longest = texts.max_by_key(|text| text.len());
+        let Some(long) = longest.filter(|text| text.len() > WORTH_DROPPING) else { return false };
+        *long = format!("{}\n{}", text::clip(long, long.len() / 2), dropped_note(long, archive));
+        true
+    }
+}
+
+fn dropped_note(text: &str, archive: &dyn Archive) -> String {
+    match archive.keep(text) {
+        Some(file) => prompts::fill(prompts::DROPPED, &[("file", &file)]),
+        None => "[Cut to save space.]".to_owned(),
+    }
+}

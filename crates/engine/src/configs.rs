@@ -1,0 +1,128 @@
+//! The part of the settings that each crate is given.
+
+use sleuth_agent::{Mask, Problem};
+use sleuth_inference::{Hub, HubConfig};
+use sleuth_web::sources::SourcesConfig;
+use sleuth_web::{HostPort, Policy};
+use sleuth_workflows::eval::EvalConfig;
+use sleuth_workflows::quiz::QuizConfig;
+
+use crate::Settings;
+use crate::settings::{Count, Secret};
+
+fn exposed(secret: &Option<Secret>) -> Option<String> {
+    secret.as_ref().map(|secret| secret.expose().to_owned())
+}
+
+pub(crate) fn models(settings: &Settings, home: &std::path::Path) -> sleuth_providers::Config {
+    let keys = settings.provider_keys.iter().map(|(name, key)| (name.clone(), key.expose().into()));
+    sleuth_providers::Config {
+        model: settings.model.clone(),
+        base_url: settings.base_url.as_ref().map(ToString::to_string),
+        api_key: exposed(&settings.api_key),
+        fallbacks: settings.fallback_models.clone(),
+        vision_model: settings.vision_model.clone(),
+        formatter_model: settings.formatter_model.clone(),
+        keys: keys.collect(),
+        requests_per_minute: settings.requests_per_minute,
+        thinking: settings.thinking,
+        context_tokens: settings.context_tokens.map(|Count(tokens)| tokens as usize),
+        max_output_tokens: settings.max_output_tokens,
+        tool_calling: settings.tool_calling,
+        vision: settings.vision,
+        request_timeout: settings.request_timeout,
+        first_contact: settings
+            .first_contact
+            .unwrap_or(sleuth_providers::Config::default().first_contact),
+        speech_model: settings.speech_model.clone(),
+        speech_base_url: settings.speech_base_url.as_ref().map(ToString::to_string),
+        speech_api_key: exposed(&settings.speech_api_key),
+        state_file: Some(home.join("quota.json")),
+    }
+}
+
+pub(crate) fn sandbox(settings: &Settings, cache: std::path::PathBuf) -> sleuth_sandbox::Config {
+    let usual = sleuth_sandbox::Limits::default();
+    let limits = sleuth_sandbox::Limits {
+        memory_mb: settings.code_memory_mb.map_or(usual.memory_mb, |Count(mb)| mb.into()),
+        disk_mb: settings.code_disk_mb.map_or(usual.disk_mb, |Count(mb)| mb.into()),
+        ..usual
+    };
+    sleuth_sandbox::Config {
+        cache,
+        backend: settings.sandbox,
+        limits,
+        python: settings.python.clone(),
+    }
+}
+
+pub(crate) fn mask(settings: &Settings) -> Mask {
+    Mask::new(settings.secret.as_ref().map(Secret::expose), settings.keys().map(Secret::expose))
+}
+
+pub(crate) fn hub(settings: &Settings, cache: std::path::PathBuf) -> HubConfig {
+    HubConfig {
+        cache,
+        endpoint: settings.hub_endpoint.clone(),
+        token: exposed(&settings.hub_token),
+    }
+}
+
+pub(crate) fn sources(settings: &Settings) -> SourcesConfig {
+    SourcesConfig {
+        base_urls: settings.source_urls.clone(),
+        tavily_key: exposed(&settings.tavily_key),
+        brave_key: exposed(&settings.brave_key),
+        contact: settings.contact.clone(),
+    }
+}
+
+/// `named` are the private hosts that the local user gave.
+pub(crate) fn policy(settings: &Settings, named: &[HostPort]) -> Policy {
+    let allow = [&settings.allow, named].concat();
+    Policy { allow, offline: settings.offline, ..Policy::default() }
+}
+
+pub(crate) fn web_limits(settings: &Settings) -> sleuth_web::Limits {
+    sleuth_web::Limits {
+        max_bytes: u64::from(settings.max_download_mb.0) * 1_000_000,
+        request_time: settings.fetch_timeout,
+        ..sleuth_web::Limits::default()
+    }
+}
+
+pub(crate) fn model_limits(settings: &Settings) -> sleuth_session::Limits {
+    sleuth_session::Limits {
+        task_steps: settings.max_steps.0,
+        embedded_model_steps: settings.small_model_steps.0,
+        task_tokens: settings.max_tokens.0.into(),
+        run_calls: settings.run_max_calls.0.into(),
+        run_tokens: settings.run_max_tokens.0.into(),
+    }
+}
+
+pub(crate) fn quiz(settings: &Settings, served: bool) -> QuizConfig {
+    QuizConfig {
+        secret: exposed(&settings.secret).unwrap_or_default(),
+        deadline: settings.quiz_deadline,
+        min_time: settings.quiz_min,
+        overtime: settings.quiz_overtime.unwrap_or(settings.quiz_deadline * 2),
+        attempts: settings.quiz_attempts.0 as usize,
+        stuck_attempts: settings.quiz_stuck_attempts.0 as usize,
+        screenshots: served && settings.screenshots,
+    }
+}
+
+pub(crate) fn eval(settings: &Settings, hub: &Hub, embedded: bool) -> Result<EvalConfig, Problem> {
+    Ok(EvalConfig {
+        // The embedded model takes one request at a time, so waiting would only eat into deadlines.
+        concurrent: if embedded { 1 } else { settings.eval_concurrent.0 as usize },
+        question_time: settings.ask_deadline,
+        course_url: settings.course_url.clone(),
+        dataset: settings.eval_dataset.clone(),
+        username: settings.eval_username.clone(),
+        space_id: settings.space_id.clone(),
+        attachments: settings.cache()?.join("attachments"),
+        hub: hub.clone(),
+    })
+}

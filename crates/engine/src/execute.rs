@@ -1,0 +1,39 @@
+//! Hands a run to the workflow of its kind, with the services and settings that it needs.
+
+use sleuth_agent::Problem;
+use sleuth_workflows::ask::Ask;
+use sleuth_workflows::eval::Eval;
+use sleuth_workflows::quiz::Quiz;
+use sleuth_workflows::{Examples, Job, JobQueue, Run, RunOutcome};
+
+use crate::{Shared, configs};
+
+pub(crate) async fn execute(
+    shared: &Shared,
+    queue: &dyn JobQueue,
+    run: &Run,
+    job: &Job,
+) -> Result<RunOutcome, Problem> {
+    let (settings, summary) = (&shared.settings, &run.summary);
+    let spent = (summary.calls.into(), summary.input_tokens + summary.output_tokens);
+    let services = |policy| shared.services(policy, run.store.files.packages(&summary.id), spent);
+    match job {
+        Job::Ask(job) => {
+            let mut policy = configs::policy(settings, &job.allow);
+            if job.task_id.is_some() {
+                policy.blocked.clone_from(&settings.eval_blocked);
+            }
+            let examples =
+                Examples { index: shared.recall(), count: settings.recall_examples as usize };
+            let (services, time) = (services(policy).await?, settings.ask_deadline);
+            Ask { run, job, services, examples, time }.execute().await
+        }
+        Job::Quiz(job) => {
+            let services = services(configs::policy(settings, &job.allow)).await?;
+            Quiz { run, job, services, config: configs::quiz(settings, summary.served) }
+                .execute()
+                .await
+        }
+        Job::Eval(job) => Eval { run, job, config: shared.eval.clone(), queue }.execute().await,
+    }
+}

@@ -1,0 +1,172 @@
+//! What all runs of a process share, and the services that one run gets from it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+
+use futures::FutureExt;
+use sleuth_agent::{Mask, Model, Problem, Progress, Toolbox};
+use sleuth_documents::Reader;
+use sleuth_inference::{Hub, LocalChat, Whisper};
+use sleuth_providers::Models;
+use sleuth_recall::Recall;
+use sleuth_sandbox::Sandbox;
+use sleuth_session::{Converters, Network, PythonService, RunModels, Services};
+use sleuth_web::sources::Sources;
+use sleuth_web::{Browser, Policy, WebSession};
+use sleuth_workflows::eval::EvalConfig;
+
+use crate::mcp::McpServers;
+use crate::{Settings, configs, examples};
+
+pub struct Shared {
+    pub models: Models,
+    pub mask: Arc<Mask>,
+    pub eval: EvalConfig,
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) progress: Progress,
+    /// The embedded models that the settings call for, the solver's first.
+    pub(crate) local_models: Vec<Arc<LocalChat>>,
+    pub(crate) whisper: Arc<Whisper>,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) browser: Browser,
+    pub(crate) sources: Arc<Sources>,
+    reader: Reader,
+    /// Or what is wrong with its settings.
+    recall: Result<Recall, Problem>,
+    mcp: McpServers,
+    library_tools: RwLock<Toolbox>,
+}
+
+impl Shared {
+    pub(crate) fn new(settings: Arc<Settings>, progress: Progress) -> Result<Self, Problem> {
+        let (home, cache) = (settings.home()?, settings.cache()?);
+        let hub = Hub::new(configs::hub(&settings, cache.clone()), progress.clone());
+        let local_models = Mutex::new(Vec::new());
+        let models = Models::new(configs::models(&settings, &home), |id| -> Arc<dyn Model> {
+            let model = Arc::new(LocalChat::new(hub.clone(), id));
+            local_models.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&model));
+            model
+        })?;
+        let mask = Arc::new(configs::mask(&settings));
+        Ok(Self {
+            eval: configs::eval(&settings, &hub, models.is_local())?,
+            local_models: local_models.into_inner().unwrap_or_else(PoisonError::into_inner),
+            whisper: Arc::new(Whisper::new(hub.clone(), settings.speech_local_model.as_deref())),
+            recall: examples::index(&settings, &hub),
+            sandbox: Sandbox::new(configs::sandbox(&settings, cache)),
+            browser: Browser::new(settings.browser_path.clone()),
+            sources: Arc::new(Sources::new(configs::sources(&settings))),
+            reader: Reader::new(sleuth_documents::Limits::default()),
+            mcp: McpServers::new(&settings, Arc::clone(&mask)),
+            library_tools: RwLock::default(),
+            models,
+            mask,
+            progress,
+            settings,
+        })
+    }
+
+    /// For one run, with a gate, cookies and `packages` of its own. `spent` is its calls and tokens so far.
+    pub(crate) async fn services(
+        &self,
+        policy: Policy,
+        packages: PathBuf,
+        spent: (u64, u64),
+    ) -> Result<Services, Problem> {
+        let (settings, mask) = (&self.settings, Arc::clone(&self.mask));
+        let web = Arc::new(self.web_session(policy).await?);
+        let python = self.sandbox.backend().await.map(|_| PythonService {
+            sandbox: self.sandbox.clone(),
+            workspace: self.sandbox.workspace(packages, Some(web.gate_socket().to_owned())),
+            progress: self.progress.clone(),
+            timeout: settings.code_timeout,
+        });
+        let mut extra_tools =
+            self.library_tools.read().unwrap_or_else(PoisonError::into_inner).clone();
+        extra_tools.extend(&self.mcp.tools());
+        let limits = configs::model_limits(settings);
+        Ok(Services {
+            models: RunModels::new(
+                self.models.clone(),
+                Arc::clone(&mask),
+                limits,
+                spent.0,
+                spent.1,
+            ),
+            network: Network {
+                web,
+                sources: Arc::clone(&self.sources),
+                browser: self.browser.clone(),
+                fetch_timeout: settings.fetch_timeout,
+                offline: settings.offline,
+            },
+            converters: Converters {
+                documents: self.reader.clone(),
+                hosted_speech: self.models.speech().filter(|_| !settings.offline),
+                local_speech: Arc::clone(&self.whisper),
+            },
+            python,
+            mask,
+            extra_tools,
+        })
+    }
+
+    pub(crate) async fn web_session(&self, policy: Policy) -> Result<WebSession, Problem> {
+        WebSession::open(policy, self.browser.clone(), configs::web_limits(&self.settings)).await
+    }
+
+    pub fn recall(&self) -> Result<&Recall, Problem> {
+        self.recall.as_ref().map_err(Problem::clone)
+    }
+
+    /// Offers more tools to every run that starts from now on. Built-in names stay built in.
+    pub fn add_tools(&self, tools: &Toolbox) {
+        self.library_tools.write().unwrap_or_else(PoisonError::into_inner).extend(tools);
+    }
+
+    /// Readies what solving needs before a clock is running: Python, models and MCP servers.
+    pub async fn prepare(&self) -> Result<(), Problem> {
+        let servers = self.mcp.start().map(Ok);
+        tokio::try_join!(self.sandbox.prepare(&self.progress), self.prepare_model(), servers)
+            .map(drop)
+    }
+
+    async fn prepare_model(&self) -> Result<(), Problem> {
+        for model in &self.local_models {
+            model.prepare().await?;
+        }
+        Ok(())
+    }
+
+    /// Starts the shared browser ahead of its first page. A failure shows when a page needs it.
+    pub async fn warm_browser(&self) {
+        let _ = self.browser.warm().await;
+    }
+
+    /// Fetches and starts all that a chain may need, so that none of it runs on a task's clock.
+    /// Returns what could not be made ready.
+    pub async fn warm_up(&self) -> Vec<Problem> {
+        let python = async {
+            self.sandbox.prepare(&self.progress).await?;
+            self.sandbox.warm().await
+        };
+        let models = async {
+            self.prepare_model().await?;
+            if self.needs_local_speech() {
+                self.whisper.download().await?;
+            }
+            Ok(())
+        };
+        let (python, browser, models, ()) =
+            tokio::join!(python, self.browser.warm(), models, self.mcp.start());
+        [python.err(), browser.err(), models.err()].into_iter().flatten().collect()
+    }
+
+    pub(crate) fn needs_local_speech(&self) -> bool {
+        !self.models.solver().profile().hears && self.models.speech().is_none()
+    }
+
+    pub(crate) async fn close(&self) {
+        tokio::join!(self.browser.close(), self.mcp.close());
+    }
+}

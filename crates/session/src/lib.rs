@@ -1,0 +1,22 @@
+//! Internal to Sleuth: one conversation, with its history, folder, Python, reader and tools.
+
+mod evidence;
+mod models;
+mod prompt;
+mod python;
+mod reader;
+mod services;
+mod session;
+mod tools;
+pub mod urls;
+
+pub use evidence::{ContextItem, Evidence, gathering_deadline};
+pub use models::{Limits, RunModels};
+pub use prompt::PromptBuilder;
+pub use python::PythonService;
+pub use reader::{
+    Converters, DownloadError, LoadedDocument, Network, PendingScreenshot, ReadOptions, TaskReader,
+};
+pub use services::Services;
+pub use session::{Input, Session};
+pub use tools::{BUILT_IN_TOOLS, QuizSite};

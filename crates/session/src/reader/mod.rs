@@ -1,0 +1,16 @@
+//! The one reader behind `sleuth read`, the `read` tool and evidence gathering.
+
+mod cache;
+mod document;
+mod fetcher;
+mod masked_folder;
+mod media;
+mod paging;
+mod tables;
+mod task_reader;
+
+pub(crate) use document::SavedFile;
+pub use document::{LoadedDocument, ReadOptions};
+pub use fetcher::{DownloadError, Network, PendingScreenshot};
+pub use media::Converters;
+pub use task_reader::TaskReader;

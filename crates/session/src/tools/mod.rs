@@ -1,0 +1,71 @@
+//! The built-in tools, one file each.
+
+mod add_dependencies;
+mod analyze_image;
+mod answer;
+mod browse;
+mod calculator;
+mod read;
+mod request;
+mod run_code;
+mod search;
+
+use std::sync::Arc;
+
+use sleuth_agent::{Events, Tool, Toolbox};
+
+use crate::python::Python;
+use crate::{Services, TaskReader};
+pub use request::QuizSite;
+
+/// The names that no added tool can take.
+pub const BUILT_IN_TOOLS: &[&str] = &[
+    run_code::RunCode::NAME,
+    add_dependencies::AddDependencies::NAME,
+    read::Read::NAME,
+    browse::Browse::NAME,
+    request::HttpRequest::NAME,
+    search::Search::NAME,
+    analyze_image::AnalyzeImage::NAME,
+    calculator::Calculator::NAME,
+    answer::GiveAnswer::NAME,
+];
+
+/// The tools that can work in this set-up. A shorter list makes for better choices.
+pub(crate) fn available(
+    services: &Services,
+    reader: &Arc<TaskReader>,
+    python: Option<&Arc<Python>>,
+    events: &Arc<dyn Events>,
+    quiz: Option<QuizSite>,
+) -> Toolbox {
+    let Services { models, network, extra_tools, .. } = services;
+    let (reader, solver, online) = (|| Arc::clone(reader), || models.solver(), !network.offline);
+    let mut tools = Toolbox::default();
+    if let Some(python) = python {
+        tools.add(run_code::RunCode {
+            python: Arc::clone(python),
+            reader: reader(),
+            solver: solver(),
+        });
+        tools.add_if(online, add_dependencies::AddDependencies(python.service.workspace.clone()));
+    }
+    tools.add(read::Read { reader: reader(), solver: solver() });
+    tools.add_if(
+        online && network.browser.is_installed(),
+        browse::Browse { reader: reader(), solver: solver() },
+    );
+    tools.add_if(online, request::HttpRequest { reader: reader(), solver: solver(), quiz });
+    tools.add_if(online, search::Search(network.clone()));
+    if let Some(model) = models.vision() {
+        tools.add(analyze_image::AnalyzeImage {
+            reader: reader(),
+            model,
+            events: Arc::clone(events),
+        });
+    }
+    tools.add(calculator::Calculator);
+    tools.add(answer::GiveAnswer(reader().folder().clone()));
+    tools.extend(extra_tools);
+    tools
+}

@@ -1,0 +1,70 @@
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use sleuth_agent::{ActionMode, Answer, Effect, Json, Model, Part, Problem, Tool, ToolOutput};
+use tokio::time::Instant;
+
+use crate::TaskReader;
+use crate::models::MeteredModel;
+use crate::python::Python;
+
+const PLOTS: usize = 3;
+
+pub(super) struct RunCode {
+    pub(super) reader: Arc<TaskReader>,
+    pub(super) solver: MeteredModel,
+    pub(super) python: Arc<Python>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    code: String,
+}
+
+impl Tool for RunCode {
+    type Args = Args;
+    const NAME: &'static str = "run_code";
+    const DESCRIPTION: &'static str = "Runs Python in the working folder; state lasts. Has pandas, \
+        numpy, scipy, sklearn, matplotlib, PIL, networkx, requests, bs4, openpyxl and pptx. \
+        `answer(x)` finishes the task with any value, \
+        a Path or a figure; a quiz gets those two as data URIs.";
+    const EFFECT: Effect = Effect::Writes;
+
+    async fn call(&self, args: Args, deadline: Instant) -> Result<ToolOutput, Problem> {
+        let ran = self.python.run(&args.code, deadline).await?;
+        let model = self.solver.profile();
+        let mut solution = ran.solution;
+        let mode = model.action_mode();
+        if mode != ActionMode::ToolCalls && !ran.failed && solution.is_none() {
+            // Small models seldom manage a second step, and a lone value is what they meant.
+            let lone_value = ran.last_value.or_else(|| printed_number(&ran.output));
+            solution = ran
+                .assigned_answer
+                .or(lone_value.filter(|_| mode == ActionMode::ResampledCode))
+                .map(Into::into);
+        }
+        let mut attachments = Vec::new();
+        for image in
+            ran.images.iter().take(if model.sees && solution.is_none() { PLOTS } else { 0 })
+        {
+            attachments.extend(self.reader.picture(image, None, deadline).await.map(Part::Media));
+        }
+        let text = match (ran.output.trim_end(), &solution) {
+            ("", Some(_)) => "Answer given.",
+            ("", None) => "It ran and printed nothing.",
+            (output, _) => output,
+        };
+        Ok(ToolOutput {
+            text: text.to_owned(),
+            failed: ran.failed,
+            attachments,
+            files: ran.images,
+            solution,
+        })
+    }
+}
+
+fn printed_number(output: &str) -> Option<Answer> {
+    output.trim().parse::<f64>().ok().and(Json::parse(output)).map(Answer::Json)
+}

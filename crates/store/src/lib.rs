@@ -1,0 +1,21 @@
+//! Internal to Sleuth: runs and their logs in a database, and each run's files in a folder.
+
+mod follow;
+mod inputs;
+mod log;
+mod prune;
+mod records;
+mod requests;
+mod run_files;
+mod run_store;
+mod sqlite;
+mod store;
+
+pub use inputs::Upload;
+pub use log::RunLog;
+pub use prune::{Retention, prune};
+pub use records::{Record, RunSummary, now_millis};
+pub use requests::{WholeRequest, requests};
+pub use run_files::RunFiles;
+pub use run_store::{NewRecord, RunFilter, RunSize, RunStore};
+pub use store::Store;

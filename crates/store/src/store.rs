@@ -1,0 +1,93 @@
+//! A database of runs together with their folders.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::Stream;
+use serde::de::DeserializeOwned;
+use sleuth_agent::{Event, Problem, RunStatus};
+
+use crate::sqlite::SqliteStore;
+use crate::{NewRecord, Record, RunFiles, RunFilter, RunStore, RunSummary, follow, now_millis};
+
+#[derive(Clone)]
+pub struct Store {
+    pub runs: Arc<dyn RunStore>,
+    pub files: RunFiles,
+}
+
+impl Store {
+    /// Touches nothing until it is used, so commands that keep no run work in any home.
+    pub fn in_home(home: &Path) -> Self {
+        Self { runs: Arc::new(SqliteStore::new(home)), files: RunFiles::new(home) }
+    }
+
+    /// Whether a store can be opened in `home`. Blocks.
+    pub fn check(home: &Path) -> Result<(), Problem> {
+        SqliteStore::check(home)
+    }
+
+    /// The one run whose id starts with `prefix`.
+    pub async fn find(&self, prefix: &str) -> Result<RunSummary, Problem> {
+        let (id_prefix, limit) = (Some(prefix.to_owned()), Some(2));
+        let filter = RunFilter { with_parts: true, id_prefix, limit, ..RunFilter::default() };
+        let mut runs = self.runs.list(filter).await?;
+        match (runs.pop(), runs.is_empty()) {
+            (Some(run), true) => Ok(run),
+            (Some(_), false) => Err(Problem::new(format!("several runs start with `{prefix}`"))
+                .hint("give more of the id")),
+            (None, _) => Err(Problem::new(format!("there is no run `{prefix}`"))
+                .hint("`sleuth runs list` shows the ids")),
+        }
+    }
+
+    pub async fn job<Job: DeserializeOwned>(&self, id: &str) -> Result<Job, Problem> {
+        serde_json::from_str(&self.runs.job(id).await?)
+            .map_err(|error| Problem::caused(format!("cannot read the job of run {id}"), &error))
+    }
+
+    pub async fn records(&self, id: &str) -> Result<Vec<Record>, Problem> {
+        self.runs.records_after(id, 0, u32::MAX).await
+    }
+
+    /// The records of a run that follow record `after`, live. It ends once the run has finished.
+    pub fn follow(&self, id: &str, after: u32) -> impl Stream<Item = Record> + Send + use<> {
+        follow::follow(Arc::clone(&self.runs), id.to_owned(), after)
+    }
+
+    /// The newest first, the questions of evaluations included.
+    pub async fn open_runs(&self) -> Result<Vec<RunSummary>, Problem> {
+        self.runs
+            .list(RunFilter { with_parts: true, only_open: true, ..RunFilter::default() })
+            .await
+    }
+
+    /// Closes the open runs whose process has died, but for those that a server will resume.
+    pub async fn close_abandoned(&self) -> Result<(), Problem> {
+        for run in self.open_runs().await?.iter().filter(|run| !run.served) {
+            let problem = Problem::new("the process was stopped before the run finished")
+                .hint(format!("go on with `sleuth runs resume {}`", run.id));
+            self.fail_if_abandoned(&run.id, problem).await?;
+        }
+        Ok(())
+    }
+
+    /// Ends an open run with `problem`, unless some process is working on it.
+    pub async fn fail_if_abandoned(&self, id: &str, problem: Problem) -> Result<(), Problem> {
+        // With no folder to lock, nobody can be working on it.
+        let lock = self.files.lock(id).map(|lock| lock.ok_or(())).ok();
+        let is_free = !matches!(lock, Some(Err(())));
+        // It may have finished between the listing and the lock.
+        if is_free && self.runs.get(id).await?.is_some_and(|run| run.status.is_open()) {
+            let event = Event::RunFinished { status: RunStatus::Failed, problem: Some(problem) };
+            self.add_event(id, event).await?;
+        }
+        Ok(())
+    }
+
+    /// For an event that holds no secret.
+    pub(crate) async fn add_event(&self, id: &str, event: Event) -> Result<(), Problem> {
+        let body = serde_json::json!(event).to_string();
+        self.runs.append(id, vec![NewRecord { at: now_millis(), task: None, event, body }]).await
+    }
+}

@@ -1,0 +1,37 @@
+use serde::{Deserialize, Serialize};
+use sleuth_session::urls;
+use sleuth_web::HostPort;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AskJob {
+    pub question: String,
+    /// Private hosts that the local user named.
+    pub allow: Vec<HostPort>,
+    pub format: AnswerFormat,
+    /// Above one, the question is solved up to this many times, and the answers vote.
+    pub samples: u32,
+    /// Its id in a question set. Such a question is kept from the mirrors of the answers.
+    pub task_id: Option<String>,
+    /// The name of a file that belongs to the question, and could not be fetched.
+    pub missing_file: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AnswerFormat {
+    /// As the solver gives it.
+    #[default]
+    Free,
+    /// A number, a few words or a list of those, as GAIA's scorers want.
+    Gaia,
+}
+
+impl AskJob {
+    /// A question from the machine's own user, who may point at private hosts in it.
+    pub fn local(question: &str) -> Self {
+        let addresses = urls::urls_in(question, None);
+        let allow = addresses.iter().filter_map(|(_, url)| HostPort::of(url)).collect();
+        Self { question: question.to_owned(), allow, ..Self::default() }
+    }
+}

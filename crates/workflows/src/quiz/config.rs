@@ -1,0 +1,15 @@
+use std::time::Duration;
+
+/// The settings that quizzes use.
+pub struct QuizConfig {
+    pub secret: String,
+    pub deadline: Duration,
+    pub min_time: Duration,
+    /// Further time for a task that blocks the chain.
+    pub overtime: Duration,
+    /// Answers sent for a task that can be left behind, and for one that blocks the chain.
+    pub attempts: usize,
+    pub stuck_attempts: usize,
+    /// Whether to keep a picture of each page, for people who watch the run.
+    pub screenshots: bool,
+}

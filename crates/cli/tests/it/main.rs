@@ -17,6 +17,7 @@ mod oauth;
 mod quiz;
 mod reading;
 mod recall;
+mod release;
 mod research;
 mod secrets;
 mod serve;

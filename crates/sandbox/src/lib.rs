@@ -18,6 +18,7 @@ mod workspace;
 mod zygote;
 
 pub use config::{Backend, Config, Limits};
+pub use confine::WorkerConfinement;
 pub use environment::PACKAGES;
 pub use execution::Execution;
 pub use sandbox::{Ready, Sandbox};

@@ -6,7 +6,9 @@ mod landlock;
 mod layout;
 mod probe;
 mod seccomp;
+mod worker;
 
 pub(crate) use access::Access;
 pub(crate) use layout::{Confinement, lay_out};
 pub(crate) use probe::probe;
+pub use worker::WorkerConfinement;

@@ -1,6 +1,7 @@
 //! Reads one file in a real worker process: `read FILE [--preview] [--ocr] [--whole-page]`.
 //!
-//! The variable `LIMITS` may hold limits as JSON. Archives are unpacked beside the file.
+//! The variable `LIMITS` may hold limits as JSON, and `SLEUTH_SANDBOX` a back end.
+//! Archives are unpacked beside the file.
 
 use std::io::Write;
 use std::path::Path;
@@ -32,5 +33,10 @@ async fn read() -> Result<String, Box<dyn std::error::Error>> {
     let folder = Folder::at(file.parent().unwrap_or(Path::new("/")))?;
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let deadline = tokio::time::Instant::now() + Duration::from_secs(600);
-    Ok(Reader::new(limits).read(&folder, &name, &options, deadline).await?.markdown)
+    let sandbox = std::env::var("SLEUTH_SANDBOX").unwrap_or("auto".into()).parse()?;
+    Ok(Reader::new(limits)
+        .with_sandbox(sandbox)
+        .read(&folder, &name, &options, deadline)
+        .await?
+        .markdown)
 }

@@ -16,4 +16,9 @@ impl Programs {
     pub(crate) fn find() -> Self {
         Self { tesseract: child::find(&["tesseract"]), ffmpeg: child::find(&["ffmpeg"]) }
     }
+
+    pub(crate) fn all(&self) -> Vec<PathBuf> {
+        let Self { tesseract, ffmpeg } = self;
+        [tesseract, ffmpeg].into_iter().flatten().cloned().collect()
+    }
 }

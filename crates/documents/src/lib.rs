@@ -1,6 +1,7 @@
 //! Internal to Sleuth: bytes to Markdown, one file for each format. No network.
 
 mod context;
+mod database;
 mod decode;
 mod document;
 mod format;
@@ -11,6 +12,7 @@ mod installed;
 mod limits;
 mod markdown;
 mod media_type;
+mod members;
 mod ocr;
 mod office;
 mod outline;
@@ -21,10 +23,13 @@ mod pixels;
 mod program;
 mod reader;
 mod request;
+mod shape;
 mod sound;
+mod symbol_fonts;
 mod table;
 mod worker;
 
+pub use database::{DatabaseColumn, DatabaseTable, ForeignKey, describe_database};
 pub use decode::decode_text;
 pub use document::{Column, Document, Link, LinkKind, MediaFile, MediaKind, Options, Table};
 pub use formats::parquet::parquet_rows;

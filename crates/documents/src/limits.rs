@@ -36,6 +36,11 @@ impl Default for Limits {
     }
 }
 
+/// The remedy for a refusal, where `limit` is a field of `Limits`.
+pub(crate) fn raise(limit: &str) -> String {
+    format!("raise the setting files.{limit}")
+}
+
 pub(crate) fn bytes(megabytes: u64) -> u64 {
     megabytes.saturating_mul(1_000_000)
 }

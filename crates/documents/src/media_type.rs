@@ -23,6 +23,7 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"\xfd7zXZ", "application/x-xz"),
     (4, b"1AY&SY", "application/x-bzip2"),
     (0, b"\x28\xb5\x2f\xfd", "application/zstd"),
+    (0, b"\x50\x2a\x4d\x18", "application/zstd"),
     (0, b"SQLite format 3\0", "application/vnd.sqlite3"),
     (0, b"PAR1\x15", "application/vnd.apache.parquet"),
     (0, b"\x7fELF", "application/x-executable"),

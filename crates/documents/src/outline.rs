@@ -1,31 +1,33 @@
 //! The shape of nested data: each path, with its count, its types and a sample.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
-use serde_json::Value;
 use sleuth_agent::text::one_line;
 
 use crate::input::InputFile;
 use crate::{Document, markdown};
 
-/// An object with more keys than this is a look-up table, whose keys are data.
-const MAX_KEYS: usize = 60;
-
 #[derive(Default)]
 pub(crate) struct Outline {
-    pub entries: Vec<Entry>,
+    entries: Vec<Entry>,
     places: HashMap<String, usize>,
 }
 
-pub(crate) struct Entry {
-    pub path: String,
-    pub kinds: Vec<(&'static str, u64)>,
-    pub sample: String,
+struct Entry {
+    path: String,
+    kinds: Vec<(&'static str, u64)>,
+    sample: String,
 }
 
 impl Outline {
     /// `sample` is asked for until it gives something.
-    pub(crate) fn add(&mut self, path: &str, kind: &'static str, sample: impl FnOnce() -> String) {
+    pub(crate) fn add(
+        &mut self,
+        path: &str,
+        (kind, more): (&'static str, u64),
+        sample: impl FnOnce() -> String,
+    ) {
         let place = self.places.get(path).copied().unwrap_or_else(|| {
             self.places.insert(path.to_owned(), self.entries.len());
             self.entries.push(Entry {
@@ -37,29 +39,11 @@ impl Outline {
         });
         let Some(entry) = self.entries.get_mut(place) else { return };
         match entry.kinds.iter_mut().find(|(known, _)| *known == kind) {
-            Some((_, count)) => *count += 1,
-            None => entry.kinds.push((kind, 1)),
+            Some((_, count)) => *count += more,
+            None => entry.kinds.push((kind, more)),
         }
         if entry.sample.is_empty() {
             entry.sample = one_line(&sample(), 40);
-        }
-    }
-
-    /// Adds `value` and all that is inside it, with paths as jq writes them.
-    pub(crate) fn add_json(&mut self, path: &str, value: &Value) {
-        self.add(path, kind(value), || sample(value));
-        match value {
-            Value::Array(items) => {
-                let path = format!("{path}[]");
-                items.iter().for_each(|item| self.add_json(&path, item));
-            }
-            Value::Object(fields) => {
-                for (key, field) in fields {
-                    let key = if fields.len() > MAX_KEYS { "*" } else { key };
-                    self.add_json(&format!("{path}.{key}"), field);
-                }
-            }
-            _ => {}
         }
     }
 
@@ -83,25 +67,6 @@ impl Outline {
     }
 }
 
-pub(crate) fn kind(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(number) if number.is_f64() => "number",
-        Value::Number(_) => "integer",
-        Value::String(_) => "text",
-        Value::Array(_) => "list",
-        Value::Object(_) => "object",
-    }
-}
-
-pub(crate) fn sample(value: &Value) -> String {
-    match value {
-        Value::Null | Value::Array(_) | Value::Object(_) => String::new(),
-        scalar => scalar.to_string(),
-    }
-}
-
 /// `intro`, then `text` as it is; or, where a preview has no room, its outline and its ends.
 pub(crate) fn present(
     input: &InputFile,
@@ -109,7 +74,9 @@ pub(crate) fn present(
     intro: &str,
     outline: impl FnOnce() -> Result<Outline, String>,
 ) -> Document {
-    let text = text.trim().replace("\r\n", "\n");
+    let text = text.trim();
+    let text =
+        if text.contains('\r') { text.replace("\r\n", "\n").into() } else { Cow::from(text) };
     let size = intro.len() + text.len() + 20;
     let Some(aim) = input.preview.filter(|_| !input.fits(size)) else {
         return Document::new(format!("{intro}{}", markdown::fence(language, &text)));

@@ -61,9 +61,11 @@ impl<'a> Package<'a> {
 pub(crate) fn too_many(input: &InputFile) -> Problem {
     let most = input.context.limits.members;
     Problem::new(format!("{} holds more than the limit of {most} files", input.name))
+        .hint(limits::raise("members"))
 }
 
 pub(crate) fn too_large(input: &InputFile) -> Problem {
     let most = text::size(limits::bytes(input.context.limits.unpacked_mb));
     Problem::new(format!("{} unpacks to more than the limit of {most}", input.name))
+        .hint(limits::raise("unpacked_mb"))
 }

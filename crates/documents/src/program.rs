@@ -79,11 +79,10 @@ fn run_ffmpeg(
     let program = context.programs.ffmpeg.as_ref().ok_or_else(|| missing("ffmpeg"))?;
     let pixels = context.limits.pixels.min(i32::MAX as u64).to_string();
     let mut arguments = vec!["-nostdin", "-hide_banner", "-nostats", "-threads", "2"];
-    arguments.extend(["-protocol_whitelist", "cache,pipe"].iter().chain(options));
+    let (protocols, source) = seekable_stdin();
+    arguments.extend(["-protocol_whitelist", protocols].iter().chain(options));
     arguments.extend(["-max_pixels", &pixels].into_iter().filter(|_| output.contains(&"-an")));
-
-    // The cache lets it seek in a pipe, as a file with its index at the end requires.
-    arguments.extend(["-read_ahead_limit", "-1", "-i", "cache:pipe:0"]);
+    arguments.extend(source);
     arguments.extend(output.iter().chain(&["-threads", "1", "-filter_threads", "1", "pipe:1"]));
     run(context, program, &arguments, file)
 }
@@ -92,6 +91,16 @@ fn temporary(bytes: &[u8]) -> Result<File, Problem> {
     let write = |mut file: File| file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file);
     (tempfile::tempfile().and_then(write))
         .map_err(|error| Problem::caused("cannot write a temporary file", &error))
+}
+
+/// The protocols and arguments by which ffmpeg can seek in its input, as a file with its index at
+/// the end requires. Its cache needs `/tmp`, which Landlock forbids; bubblewrap has no `/dev/stdin`.
+fn seekable_stdin() -> (&'static str, &'static [&'static str]) {
+    if Path::new("/dev/stdin").exists() {
+        ("file", &["-i", "file:/dev/stdin"])
+    } else {
+        ("cache,pipe", &["-read_ahead_limit", "-1", "-i", "cache:pipe:0"])
+    }
 }
 
 fn missing(program: &str) -> Problem {

@@ -3,12 +3,13 @@ use std::time::Duration;
 
 use sleuth_agent::{Media, Problem};
 use sleuth_platform::Folder;
+use sleuth_sandbox::Backend;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use crate::installed::Programs;
 use crate::request::{Operation, ParseRequest};
-use crate::{Document, Limits, MediaFile, Options, panics, picture, sound, worker};
+use crate::{Document, Limits, MediaFile, Options, limits, panics, picture, sound, worker};
 
 const LONGEST_SECONDS: u64 = 24 * 60 * 60;
 
@@ -17,13 +18,19 @@ const LONGEST_SECONDS: u64 = 24 * 60 * 60;
 pub struct Reader {
     limits: Limits,
     programs: Programs,
+    sandbox: Backend,
     workers: Arc<Semaphore>,
 }
 
 impl Reader {
     pub fn new(limits: Limits) -> Self {
         let workers = Arc::new(Semaphore::new(limits.workers.clamp(1, 1024)));
-        Self { limits, programs: Programs::find(), workers }
+        Self { limits, programs: Programs::find(), sandbox: Backend::Auto, workers }
+    }
+
+    /// Chooses what confines the child process, in place of the first back end that works.
+    pub fn with_sandbox(self, sandbox: Backend) -> Self {
+        Self { sandbox, ..self }
     }
 
     /// The file as Markdown.
@@ -75,8 +82,14 @@ impl Reader {
         deadline: Instant,
     ) -> Result<Vec<u8>, Problem> {
         let late = || {
+            // The task's own deadline is no setting of the reader's.
+            let raise = if Instant::now() < deadline {
+                format!(", or {}", limits::raise("seconds"))
+            } else {
+                String::new()
+            };
             Problem::new(format!("reading {name} took too long"))
-                .hint("read the part you need with Python")
+                .hint(format!("read the part you need with Python{raise}"))
         };
         let turn = timeout_at(deadline, self.workers.clone().acquire_owned()).await;
         let turn = turn.map_err(|_| late())?;
@@ -97,7 +110,7 @@ impl Reader {
         };
         let work = async {
             if let Some(executable) = worker::executable() {
-                return worker::run(executable, &request).await;
+                return worker::run(executable, self.sandbox, &request).await;
             }
             // A thread cannot be stopped, so it keeps its turn until it ends.
             let thread = tokio::task::spawn_blocking(move || (request.run(), turn).0);

@@ -35,6 +35,7 @@ pub const PACKAGES: &[&str] = &[
     "xlrd",
     "python-calamine",
     "pyarrow",
+    "pyreadstat",
     "python-docx",
     "xlsxwriter",
     "tabulate",

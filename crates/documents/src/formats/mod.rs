@@ -4,15 +4,19 @@ mod archive;
 mod audio;
 mod csv;
 mod docx;
+mod duckdb;
 mod epub;
 mod html;
 mod image;
 mod json;
+mod mail;
 mod molecule;
+mod notebook;
 pub(crate) mod parquet;
 mod pdf;
 mod pptx;
 mod sqlite;
+mod statistics;
 mod text;
 mod video;
 mod word_legacy;
@@ -29,6 +33,10 @@ use crate::{Document, MediaFile, markdown, picture};
 /// Of two formats that match equally well, the earlier is taken.
 const FORMATS: &[Format] = &[
     // Documents and pages
+    mail::mime::FORMAT,
+    mail::mbox::FORMAT,
+    mail::outlook::FORMAT,
+    notebook::FORMAT,
     html::FORMAT,
     docx::FORMAT,
     pptx::FORMAT,
@@ -38,6 +46,9 @@ const FORMATS: &[Format] = &[
     workbook::FORMAT,
     parquet::FORMAT,
     sqlite::FORMAT,
+    duckdb::FORMAT,
+    statistics::stata::FORMAT,
+    statistics::spss::FORMAT,
     molecule::FORMAT,
     json::FORMAT,
     xml::FORMAT,
@@ -59,8 +70,9 @@ pub(crate) fn read(input: &InputFile) -> Result<Document, Problem> {
     if document.format.is_empty() {
         format.name.clone_into(&mut document.format);
     }
-    // A task may be stated anywhere on its page, so the caller pages it instead.
-    let is_cut = format.name != html::FORMAT.name && !input.fits(document.markdown.len());
+    // A task may be stated anywhere on its page, and a query may need any table of a schema.
+    let is_kept = [html::FORMAT.name, sqlite::FORMAT.name].contains(&format.name);
+    let is_cut = !is_kept && !input.fits(document.markdown.len());
     if let Some(aim) = input.preview.filter(|_| is_cut) {
         document.markdown = markdown::shorten(&document.markdown, aim);
         document.complete = false;
@@ -101,5 +113,8 @@ fn unknown(input: &InputFile) -> Problem {
             format!("{name} is in an unknown binary format ({size}, starting {start})")
         }
     };
-    Problem::new(message).hint("open it with Python")
+    Problem::new(message).hint(match input.detected_type() {
+        Some("application/vnd.rar") => "unpack it first, or pack it again as ZIP or 7z",
+        _ => "open it with Python",
+    })
 }

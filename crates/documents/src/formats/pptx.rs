@@ -11,8 +11,9 @@ use crate::html::flow::labelled;
 use crate::html::grid::{self, Cell};
 use crate::input::InputFile;
 use crate::office::numbering::numeral;
-use crate::office::runs::{Runs, TextStyle};
+use crate::office::runs::{Position, Runs, TextStyle};
 use crate::office::{self, Parts, Relations, math, xml};
+use crate::symbol_fonts::{self, SymbolFont};
 
 pub(super) const FORMAT: Format = Format {
     name: "pptx",
@@ -62,6 +63,25 @@ fn is_title(shape: Node) -> bool {
 
 fn is_set(node: Node, attribute: &str) -> bool {
     node.attribute(attribute).is_some_and(|value| !xml::is_false(value))
+}
+
+fn level(paragraph: Node) -> usize {
+    let level = xml::at(paragraph, "pPr").and_then(|node| node.attribute("lvl")?.parse().ok());
+    level.unwrap_or(0_usize).min(8)
+}
+
+/// A run's text as its fonts draw it. The font called `sym` is only for the private codes.
+fn shown(run: Node, paragraph: Node) -> String {
+    let of_level = format!("lstStyle/lvl{}pPr/defRPr", level(paragraph) + 1);
+    let formats =
+        [xml::at(run, "rPr"), paragraph.parent().and_then(|body| xml::at(body, &of_level))];
+    let font = |kind| {
+        let font = formats.iter().flatten().find_map(|format| xml::at(*format, kind))?;
+        SymbolFont::named(font.attribute("typeface")?)
+    };
+    let (latin, private) = (font("latin"), font("sym"));
+    let text = xml::at(run, "t").and_then(|text| text.text()).unwrap_or_default();
+    symbol_fonts::shown(text, |c| private.filter(|_| symbol_fonts::is_private(c)).or(latin))
 }
 
 struct Slide<'a, 'p> {
@@ -121,9 +141,7 @@ impl Slide<'_, '_> {
             && xml::name(body.document().root_element()) == "sld";
         let mut counters: Vec<usize> = Vec::new();
         let line = |(paragraph, text): (Node, String)| {
-            let level =
-                xml::at(paragraph, "pPr").and_then(|node| node.attribute("lvl")?.parse().ok());
-            let level = level.unwrap_or(0_usize).min(8);
+            let level = level(paragraph);
             let has = |name| xml::at(paragraph, name).is_some();
             let numbered = xml::at(paragraph, "pPr/buAutoNum");
             counters.resize(level + usize::from(numbered.is_some()), 0);
@@ -155,9 +173,11 @@ impl Slide<'_, '_> {
                     bold: is_set(format, "b"),
                     italic: is_set(format, "i"),
                     struck: format.attribute("strike").is_some_and(|kind| kind != "noStrike"),
-                    raised: format
-                        .attribute("baseline")
-                        .is_some_and(|by| !by.starts_with(['0', '-'])),
+                    position: match format.attribute("baseline") {
+                        Some(by) if by.starts_with('-') => Position::Lowered,
+                        Some(by) if !by.starts_with('0') => Position::Raised,
+                        _ => Position::Baseline,
+                    },
                     link: link.filter(|link| link.is_external).map(|link| link.target.clone()),
                     label: None,
                 }
@@ -165,7 +185,7 @@ impl Slide<'_, '_> {
             let text = match xml::name(run) {
                 "br" => "\n".to_owned(),
                 "m" => math::equation(run),
-                _ => xml::at(run, "t").and_then(|text| text.text()).unwrap_or_default().to_owned(),
+                _ => shown(run, paragraph),
             };
             runs.push(&text_style.unwrap_or_default(), &text);
         }

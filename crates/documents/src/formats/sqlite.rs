@@ -6,10 +6,11 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row};
 use sleuth_agent::{Problem, text};
 
+use crate::database::{self, DatabaseColumn, DatabaseTable, ForeignKey};
 use crate::format::{Format, Match};
 use crate::input::InputFile;
 use crate::table::{literal, typed};
-use crate::{Column, Document, Table};
+use crate::{Column, Document, Table, markdown};
 
 pub(super) const FORMAT: Format = Format {
     name: "sqlite",
@@ -18,6 +19,9 @@ pub(super) const FORMAT: Format = Format {
     recognise: |input| Match::sure_if(input.detected_type() == Some("application/vnd.sqlite3")),
     read,
 };
+
+/// A schema may take this many times the room of a preview.
+const SCHEMA_SHARES: usize = 8;
 
 const SCHEMA: &str = "select type, name, sql from sqlite_schema
     where type in ('table', 'view') and name not glob 'sqlite_*'";
@@ -32,25 +36,53 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
         .and_then(|mut schema| schema.query_map([], entry)?.collect())
         .map_err(corrupt)?;
 
-    let mut document = Document::new(String::new());
-    for (kind, name, sql) in &entries {
-        document.markdown += &format!("## {kind} {name}\n{}\n", text::one_line(sql, usize::MAX));
-        if kind == "table" {
-            match table(input, &database, name, input.share(entries.len())) {
-                Ok(table) => {
+    if entries.is_empty() {
+        return Ok(Document::new("A SQLite database with no tables.\n".to_owned()));
+    }
+    let describe = |(kind, name, _): &(String, String, String)| {
+        // Such as a virtual table whose module is missing.
+        let unreadable = |_| DatabaseTable { name: name.clone(), ..DatabaseTable::default() };
+        let table = describe(&database, name, kind == "view").unwrap_or_else(unreadable);
+        DatabaseTable { is_view: kind == "view", ..table }
+    };
+    let tables: Vec<_> = entries.iter().map(describe).collect();
+    let intro = format!(
+        "SQLite database of {}. {}\n\n",
+        markdown::count(tables.iter().filter(|table| !table.is_view).count(), "table"),
+        database::how_to_query(input.name)
+    );
+
+    let cells =
+        |table: &DatabaseTable| table.rows.unwrap_or(0).saturating_mul(table.columns.len() as u64);
+    let cells = tables.iter().map(cells).fold(0, u64::saturating_add);
+    // Every cell takes at least two bytes.
+    if input.fits(usize::try_from(cells.saturating_mul(2)).unwrap_or(usize::MAX)) {
+        let schema = database::describe_database(&tables, usize::MAX, 0);
+        let mut document = Document::new(format!("{intro}{schema}"));
+        for ((kind, name, sql), table) in entries.iter().zip(&tables) {
+            document.markdown +=
+                &format!("\n## {kind} {name}\n{}\n", text::one_line(sql, usize::MAX));
+            match (!table.is_view).then(|| whole_table(input, &database, table)) {
+                Some(Ok(table)) => {
                     document.markdown += &table.markdown;
                     document.complete &= table.complete;
                     document.tables.extend(table.tables);
                 }
-                Err(problem) => document.markdown += &format!("Not read: {}.\n", problem.message),
+                Some(Err(problem)) => {
+                    document.markdown += &format!("Not read: {}.\n", problem.message)
+                }
+                None => {}
             }
         }
-        document.markdown.push('\n');
+        if input.fits(document.markdown.len()) {
+            return Ok(document);
+        }
     }
-    if entries.is_empty() {
-        document.markdown += "A SQLite database with no tables.\n";
-    }
-    Ok(document)
+    let aim = input.preview.unwrap_or(usize::MAX);
+    let preview = database::describe_database(&tables, aim.saturating_mul(SCHEMA_SHARES), aim);
+    let loadable = tables.iter().filter(|table| table.rows.is_some());
+    let tables = loadable.map(|table| loadable_table(input, table)).collect();
+    Ok(Document { complete: false, tables, ..Document::new(intro + &preview) })
 }
 
 /// SQLite opens files by path, follows links and writes beside them, so it is given a copy.
@@ -68,31 +100,94 @@ fn private_copy(input: &InputFile) -> Result<tempfile::TempDir, Problem> {
     Ok(directory)
 }
 
-fn table(
+fn select_all(table: &str) -> String {
+    format!("select * from \"{}\"", table.replace('"', "\"\""))
+}
+
+fn describe(database: &Connection, name: &str, is_view: bool) -> rusqlite::Result<DatabaseTable> {
+    let column = |row: &Row| {
+        let (name, declared_type) = row.try_into()?;
+        Ok(DatabaseColumn { name, declared_type })
+    };
+    let columns = "select name, type from pragma_table_xinfo(?) where hidden != 1";
+    let columns: Vec<_> =
+        database.prepare(columns)?.query_map([name], column)?.collect::<Result<_, _>>()?;
+    let mut table = DatabaseTable { name: name.to_owned(), columns, ..DatabaseTable::default() };
+    if is_view {
+        return Ok(table);
+    }
+    table.primary_key = primary_key(database, name)?;
+    table.foreign_keys = foreign_keys(database, name)?;
+    let query = select_all(name);
+    // A table whose pages are damaged still has a schema.
+    let rows = database.query_row(&format!("select count(*) from ({query})"), [], |row| row.get(0));
+    table.rows = rows.ok().map(i64::unsigned_abs);
+    let mut statement = database.prepare(&query)?;
+    let rows = statement.query_map([], cells)?.take(database::SAMPLE_ROWS).map_while(Result::ok);
+    let short =
+        |row: Vec<String>| row.iter().map(|cell| text::head(cell, 400).to_owned()).collect();
+    table.sample = rows.map(short).collect();
+    Ok(table)
+}
+
+fn primary_key(database: &Connection, table: &str) -> rusqlite::Result<Vec<String>> {
+    let query = "select name from pragma_table_info(?) where pk > 0 order by pk";
+    database.prepare(query)?.query_map([table], |row| row.get(0))?.collect()
+}
+
+fn foreign_keys(database: &Connection, table: &str) -> rusqlite::Result<Vec<ForeignKey>> {
+    let query = r#"select seq, "table", "from", "to" from pragma_foreign_key_list(?)
+        order by id desc, seq"#;
+    let mut keys: Vec<ForeignKey> = Vec::new();
+    let part = |row: &Row| <(i64, String, String, Option<String>)>::try_from(row);
+    for part in database.prepare(query)?.query_map([table], part)? {
+        let (place, target_table, from, to) = part?;
+        if place == 0 {
+            // A key that names no column refers to the primary key.
+            let implied = to.is_none().then(|| primary_key(database, &target_table));
+            let target_columns = implied.and_then(Result::ok).unwrap_or_default();
+            keys.push(ForeignKey { columns: Vec::new(), target_table, target_columns });
+        }
+        if let Some(key) = keys.last_mut() {
+            key.columns.push(from);
+            key.target_columns.extend(to);
+        }
+    }
+    Ok(keys)
+}
+
+fn loadable_table(input: &InputFile, table: &DatabaseTable) -> Table {
+    let column = |(place, column): (usize, &DatabaseColumn)| {
+        let sample =
+            table.sample.iter().filter_map(|row| row.get(place)).find(|cell| !cell.is_empty());
+        Column {
+            name: column.name.clone(),
+            kind: kind(&column.declared_type).to_owned(),
+            sample: sample.map(|cell| text::one_line(cell, 40)).unwrap_or_default(),
+            ..Column::default()
+        }
+    };
+    let connection = format!("__import__('sqlite3').connect({})", literal(input.name));
+    Table {
+        load: format!("pd.read_sql({}, {connection})", literal(&select_all(&table.name))),
+        columns: table.columns.iter().enumerate().map(column).collect(),
+        rows: table.rows.unwrap_or(0),
+    }
+}
+
+fn whole_table(
     input: &InputFile,
     database: &Connection,
-    name: &str,
-    share: (usize, usize),
+    table: &DatabaseTable,
 ) -> Result<Document, Problem> {
     let corrupt = |error| input.corrupt("SQLite database", error);
-    let query = format!("select * from \"{}\"", name.replace('"', "\"\""));
-    let count = format!("select count(*) from ({query})");
-    let rows: i64 = database.query_row(&count, [], |row| row.get(0)).map_err(corrupt)?;
-    let column = |row: &Row| {
-        let (name, declared): (String, String) = row.try_into()?;
-        Ok(Column { name, kind: kind(&declared).to_owned(), ..Column::default() })
-    };
-    let columns: Vec<_> = (database
-        .prepare("select name, type from pragma_table_xinfo(?) where hidden != 1"))
-    .and_then(|mut columns| columns.query_map([name], column)?.collect())
-    .map_err(corrupt)?;
-    let width = columns.len();
-    let connection = format!("__import__('sqlite3').connect({})", literal(input.name));
-    let load = format!("pd.read_sql({}, {connection})", literal(&query));
-    let mut statement = database.prepare(&query).map_err(corrupt)?;
-    let cells = |row: &Row| (0..width).map(|column| row.get_ref(column).map(cell)).collect();
-    let all = statement.query_map([], cells).map_err(corrupt)?.map(|row| row.map_err(corrupt));
-    typed::present(Table { load, columns, rows: rows.unsigned_abs() }, all, share)
+    let mut statement = database.prepare(&select_all(&table.name)).map_err(corrupt)?;
+    let rows = statement.query_map([], cells).map_err(corrupt)?.map(|row| row.map_err(corrupt));
+    typed::present(loadable_table(input, table), rows, input.share(1))
+}
+
+fn cells(row: &Row) -> rusqlite::Result<Vec<String>> {
+    (0..row.as_ref().column_count()).map(|column| row.get_ref(column).map(cell)).collect()
 }
 
 /// By SQLite's rules of affinity, but for dates, which it keeps as text.

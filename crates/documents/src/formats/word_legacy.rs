@@ -19,6 +19,9 @@ pub(super) const FORMAT: Format = Format {
 /// How old Office files start, and new ones that have a password.
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
 
+const UNMARKED: &str = "; a letter in the Symbol font may read as a Latin one (mg for µg), \
+    and a raised digit may join the number before it";
+
 fn recognise(input: &InputFile) -> Match {
     let is_candidate = input.head.starts_with(COMPOUND_FILE)
         || input.head.starts_with(b"{\\rtf")
@@ -66,7 +69,11 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
             attachments.save(&format!("embedded.{}", extension(&asset.media_type)), &asset.bytes);
         format!("[embedded file]({file})")
     });
-    let caveat = format!("[limits of reading {format}: {gaps}]");
+    // Only RTF shows in its bytes whether it has any such text.
+    let has = |word: &[u8]| bytes.windows(word.len()).any(|part| part == word);
+    let is_plain = format == "rtf" && ![&b"\\super"[..], b"Symbol", b"dings"].into_iter().any(has);
+    let marks = if is_plain { "" } else { UNMARKED };
+    let caveat = format!("[limits of reading {format}: {gaps}{marks}]");
     let markdown =
         office::join([text.trim_end().to_owned()].into_iter().chain(files).chain([caveat]));
     Ok(Document { format: format.to_owned(), ..office::present(input, attachments, markdown) })

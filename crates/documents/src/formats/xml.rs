@@ -33,10 +33,10 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
 
 fn add(parent: &str, element: Node, outline: &mut Outline) {
     let path = format!("{parent}/{}", element.tag_name().name());
-    outline.add(&path, "element", || element.text().unwrap_or_default().to_owned());
+    outline.add(&path, ("element", 1), || element.text().unwrap_or_default().to_owned());
     for attribute in element.attributes() {
         let path = format!("{path}/@{}", attribute.name());
-        outline.add(&path, "attribute", || attribute.value().to_owned());
+        outline.add(&path, ("attribute", 1), || attribute.value().to_owned());
     }
     element.children().filter(Node::is_element).for_each(|child| add(&path, child, outline));
 }

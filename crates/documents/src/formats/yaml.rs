@@ -6,7 +6,8 @@ use sleuth_agent::Problem;
 use crate::Document;
 use crate::format::{Format, Match};
 use crate::input::InputFile;
-use crate::outline::{self, Outline};
+use crate::outline;
+use crate::shape::{Shape, Walk};
 
 pub(super) const FORMAT: Format = Format {
     name: "yaml",
@@ -21,8 +22,10 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
     Ok(outline::present(input, ("yaml", &text), "", || {
         let documents: Vec<Value> =
             serde_saphyr::from_multiple(&text).map_err(|error| error.to_string())?;
-        let mut outline = Outline::default();
-        documents.iter().for_each(|document| outline.add_json("", document));
-        Ok(outline)
+        let (mut shape, mut walk) = (Shape::default(), Walk::default());
+        for document in &documents {
+            shape.add(document, &mut walk).map_err(|error| error.to_string())?;
+        }
+        Ok(shape.outline())
     }))
 }

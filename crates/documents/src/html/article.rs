@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use dom_query::{NodeId, NodeRef};
 use url::Url;
 
-use super::{dom, tables};
+use super::{dom, large_tables, tables};
 
 /// Texts are compared in pieces of this many bytes.
 const PIECE: usize = 24;
@@ -164,9 +164,13 @@ fn is_list(node: &NodeRef) -> bool {
 /// The innermost element with nearly all of the kept text, and the tables that belong with it.
 fn holder<'a>(passages: &[TextBlock], page: NodeRef<'a>) -> Option<NodeRef<'a>> {
     let mut weights: HashMap<NodeId, usize> = HashMap::new();
-    for passage in passages.iter().filter(|passage| passage.kept) {
-        for node in outwards(passage.block) {
-            *weights.entry(node.id).or_default() += passage.letters.len();
+    let kept = passages.iter().filter(|passage| passage.kept);
+    let batches =
+        page.descendants_it().filter_map(|row| Some((row, large_tables::batch_bytes(row)?)));
+    let batches = batches.filter(|(row, _)| !is_furniture(*row, None));
+    for (block, size) in kept.map(|passage| (passage.block, passage.letters.len())).chain(batches) {
+        for node in outwards(block) {
+            *weights.entry(node.id).or_default() += size;
         }
     }
     let total = weights.get(&page.id)?;

@@ -2,10 +2,10 @@
 
 use dom_query::{Document, NodeRef};
 
+use super::styles::{Rules, style};
+
 /// Deeper elements are laid side by side, as browsers do, so that walks may recurse.
 const MAX_DEPTH: usize = 256;
-const MAX_RULES: usize = 20;
-const MAX_SELECTOR_BYTES: usize = 300;
 
 pub(super) fn parse(html: &str) -> Document {
     let document = Document::from(html);
@@ -19,24 +19,8 @@ pub(super) fn parse(html: &str) -> Document {
         }
     }
     drop(pending);
-    inline_white_space_rules(&document);
+    Rules::of(&document).apply(&document);
     document
-}
-
-/// Copies the style sheets' `white-space: pre` onto elements, as it decides what their text is.
-fn inline_white_space_rules(document: &Document) {
-    let sheets = document.select("style").text();
-    let rules = sheets.split('}').filter_map(|rule| {
-        let (before, declarations) = rule.rsplit_once('{')?;
-        let selector = before.rsplit(['{', ';']).next()?;
-        (is_preformatted(declarations) && selector.len() <= MAX_SELECTOR_BYTES).then_some(selector)
-    });
-    for selection in rules.take(MAX_RULES).filter_map(|selector| document.try_select(selector)) {
-        for node in selection.nodes() {
-            let own = node.attr("style").unwrap_or_default();
-            node.set_attr("style", &format!("white-space:pre;{own}"));
-        }
-    }
 }
 
 /// The parser keeps a template's content outside the tree.
@@ -65,22 +49,6 @@ pub(super) fn attribute(node: NodeRef, name: &str) -> Option<String> {
     node.attr(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// The value that CSS declarations give `property`.
-fn declared(declarations: &str, property: &str) -> Option<String> {
-    let mut pairs = declarations.rsplit(';').filter_map(|declaration| declaration.split_once(':'));
-    let (_, value) = pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case(property))?;
-    Some(value.to_ascii_lowercase().replace("!important", "").trim().to_owned())
-}
-
-fn style(node: NodeRef, property: &str) -> Option<String> {
-    declared(&node.attr("style")?, property)
-}
-
-fn is_preformatted(declarations: &str) -> bool {
-    declared(declarations, "white-space")
-        .is_some_and(|value| value.starts_with("pre") || value == "break-spaces")
-}
-
 pub(super) fn is_hidden(node: NodeRef) -> bool {
     node.has_attr("data-sleuth-hidden")
         || node.has_attr("hidden")
@@ -89,12 +57,27 @@ pub(super) fn is_hidden(node: NodeRef) -> bool {
         || style(node, "visibility").is_some_and(|value| value == "hidden" || value == "collapse")
 }
 
-pub(super) fn keeps_white_space(node: NodeRef) -> bool {
-    node.attr("style").is_some_and(|style| is_preformatted(&style))
+/// The text before and after the element on its line.
+pub(super) fn neighbours(node: NodeRef) -> (String, String) {
+    let text = |step| neighbour(node, step).unwrap_or_default();
+    (text(NodeRef::prev_sibling), text(NodeRef::next_sibling))
 }
 
-pub(super) fn is_styled_inline(node: NodeRef) -> bool {
-    style(node, "display").is_some_and(|value| value == "inline")
+/// `sup` or `sub` for an element that is set as one of those is, whatever its own name.
+pub(super) fn script_name(node: NodeRef) -> Option<&'static str> {
+    // A link to a note, right after a number, is raised by a style sheet that may not be at hand.
+    let is_note_mark = || {
+        let is_digit = |c: char| c.is_ascii_digit();
+        node.attr("href").is_some_and(|to| to.starts_with('#') && to.len() > 1)
+            && node.text().starts_with(is_digit)
+            && neighbour(node, NodeRef::prev_sibling).is_some_and(|text| text.ends_with(is_digit))
+    };
+    match style(node, "vertical-align").as_deref() {
+        Some("super") => Some("sup"),
+        Some("sub") => Some("sub"),
+        _ if node.has_name("sub") => Some("sub"),
+        _ => (node.has_name("sup") || is_note_mark()).then_some("sup"),
+    }
 }
 
 pub(super) fn is_heading(name: &str) -> bool {

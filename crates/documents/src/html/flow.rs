@@ -124,14 +124,31 @@ pub(super) fn prefixed(text: &str, first: &str, rest: &str) -> String {
     out
 }
 
-/// A superscript. Without a mark, 10² would read as 102.
-pub(crate) fn raised(text: &str) -> String {
+/// A superscript that `after` follows. Without a mark, 10² would read as 102.
+pub(crate) fn raised(text: &str, after: &str) -> String {
     let is_ordinal = matches!(text, "st" | "nd" | "rd" | "th");
-    if is_ordinal || !text.starts_with(|c: char| c.is_alphanumeric() || "+-−".contains(c)) {
-        text.to_owned()
-    } else if text.chars().skip(1).all(char::is_alphanumeric) {
-        format!("^{text}")
+    let could_join = text.starts_with(|c: char| c.is_alphanumeric() || "+-−".contains(c))
+        || text.ends_with(|c: char| c.is_ascii_digit());
+    if is_ordinal || !could_join { text.to_owned() } else { script('^', text, after) }
+}
+
+/// A subscript, marked only where it would join a number: H2O needs no mark, but 101₂ does.
+pub(crate) fn lowered(before: &str, text: &str, after: &str) -> String {
+    let joins = |a: &str, b: &str| a.ends_with(|c: char| c.is_ascii_digit()) && goes_on_number(b);
+    if joins(before, text) || joins(text, after) { script('_', text, after) } else { text.into() }
+}
+
+fn goes_on_number(text: &str) -> bool {
+    text.strip_prefix(['.', ',']).unwrap_or(text).starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Brackets show where it ends, unless that is plain.
+fn script(mark: char, text: &str, after: &str) -> String {
+    let is_word =
+        text.strip_prefix(['+', '-', '−']).unwrap_or(text).chars().all(char::is_alphanumeric);
+    if is_word && !after.starts_with(char::is_alphanumeric) && !goes_on_number(after) {
+        format!("{mark}{text}")
     } else {
-        format!("^({text})")
+        format!("{mark}({text})")
     }
 }

@@ -1,4 +1,4 @@
-//! The walk over a page: blocks, lists, code and hidden parts.
+//! The walk over a page: blocks, code and hidden parts.
 
 use dom_query::{NodeData, NodeRef};
 use url::Url;
@@ -7,7 +7,10 @@ use super::asides::Asides;
 use super::attachments::Attachments;
 use super::dom::{self, attribute};
 use super::flow::{self, Flow, Gap};
+use super::large_tables::Batches;
 use super::links::Links;
+use super::styles::{self, Rules};
+use crate::symbol_fonts::{self, SymbolFont};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Detail {
@@ -29,6 +32,9 @@ pub(super) struct Inherited {
     pub hidden: bool,
     /// Emphasis would add nothing here.
     pub plain: bool,
+    /// In a superscript or a subscript.
+    pub in_script: bool,
+    pub font: Option<SymbolFont>,
 }
 
 pub(super) struct Renderer<'a, 'f> {
@@ -37,6 +43,9 @@ pub(super) struct Renderer<'a, 'f> {
     pub links: Links,
     pub asides: Asides,
     pub attachments: &'a mut Attachments<'f>,
+    pub batches: Batches<'a>,
+    /// The page's rules, for its batches.
+    pub rules: Rules,
 }
 
 impl<'a, 'f> Renderer<'a, 'f> {
@@ -45,7 +54,8 @@ impl<'a, 'f> Renderer<'a, 'f> {
         base: Option<Url>,
         attachments: &'a mut Attachments<'f>,
     ) -> Self {
-        Self { detail, base, links: Links::default(), asides: Asides::default(), attachments }
+        let (links, asides, batches, rules) = Default::default();
+        Self { detail, base, links, asides, attachments, batches, rules }
     }
 
     pub(super) fn markdown(&mut self, root: NodeRef) -> String {
@@ -81,6 +91,9 @@ impl<'a, 'f> Renderer<'a, 'f> {
             return self.element(node, context, out);
         }
         node.query(|tree_node| match &tree_node.data {
+            NodeData::Text { contents } if context.font.is_some() => {
+                out.words(&symbol_fonts::shown(contents, |_| context.font));
+            }
             NodeData::Text { contents } if context.exact => out.exact(contents),
             NodeData::Text { contents } => out.words(contents),
             NodeData::Comment { contents } if self.detail == Detail::Page => {
@@ -97,6 +110,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
         let unseen = matches!(&*name, "head" | "script" | "style" | "meta" | "title" | "input");
         let hides = !context.hidden && !unseen && dom::is_hidden(node);
         context.hidden |= hides;
+        context.font = styles::font(node, context.font);
         let is_block = dom::is_block(&name);
         // Such as a sort key, which would run into the value beside it.
         let is_noise = || !is_block && !node.descendants_it().any(|node| node.has_name("math"));
@@ -110,7 +124,15 @@ impl<'a, 'f> Renderer<'a, 'f> {
 
         let mut own = Flow::default();
         let is_code = matches!(&*name, "pre" | "code");
-        if dom::keeps_white_space(node) && !is_code {
+        let may_shift = !is_block && !context.exact && !context.in_script;
+        if let Some(script) = may_shift.then(|| dom::script_name(node)).flatten() {
+            self.content(node, &name, Inherited { in_script: true, ..context }, &mut own);
+            let (before, after) = dom::neighbours(node);
+            own = own.map(|text| match script {
+                "sup" => flow::raised(text, &after),
+                _ => flow::lowered(&before, text, &after),
+            });
+        } else if styles::keeps_white_space(node) && !is_code {
             self.content(node, &name, Inherited { exact: true, ..context }, &mut own);
         } else {
             self.content(node, &name, context, &mut own);
@@ -150,6 +172,13 @@ impl<'a, 'f> Renderer<'a, 'f> {
             "title" => self.title(node, out),
             "div" if node.has_attr("data-sleuth-frame") => self.frame(node, context, out),
             "table" => self.table(node, context, out),
+            "tr" if let Some(batch) = self.batch(node) => {
+                // Its table has been taken for one that only lays the page out.
+                for part in batch.body().iter().flat_map(NodeRef::children) {
+                    let render = if part.has_name("table") { Self::children } else { Self::node };
+                    render(self, part, context, out);
+                }
+            }
             "pre" | "xmp" | "listing" | "plaintext" if !context.exact => {
                 let code = self.inner(node, Inherited { exact: true, ..context });
                 if !code.text.trim().is_empty() {
@@ -158,7 +187,7 @@ impl<'a, 'f> Renderer<'a, 'f> {
                     out.apart(Gap::Paragraph, &text);
                 }
             }
-            "div" | "p" if dom::is_styled_inline(node) => self.children(node, context, out),
+            "div" | "p" if styles::is_inline(node) => self.children(node, context, out),
             _ if dom::is_block(name) => self.block(node, name, context, out),
             _ => self.inline(node, name, context, out),
         }
@@ -189,28 +218,6 @@ impl<'a, 'f> Renderer<'a, 'f> {
         out.gap(gap);
     }
 
-    fn list(&mut self, list: NodeRef, context: Inherited, out: &mut Flow) {
-        let integer = |node, name| attribute(node, name).and_then(|n| n.parse::<i64>().ok());
-        let items = list.children_it(false).filter(|child| child.has_name("li")).count();
-        let (first, step) = if list.has_attr("reversed") { (items as i64, -1) } else { (1, 1) };
-        let mut number = integer(list, "start").unwrap_or(first);
-        for child in list.children() {
-            let mut item = Flow::default();
-            self.node(child, Inherited { in_item: true, ..context }, &mut item);
-            let mut marker = "  ".to_owned();
-            if child.has_name("li") {
-                number = integer(child, "value").unwrap_or(number);
-                marker = if list.has_name("ol") { format!("{number}. ") } else { "- ".to_owned() };
-                number = number.saturating_add(step);
-            }
-            let is_item = matches!(&*dom::name(child), "li" | "ul" | "ol");
-            if is_item && (list.has_name("ol") || !context.in_cell) {
-                item = item.map(|text| flow::prefixed(text, &marker, &" ".repeat(marker.len())));
-            }
-            out.append(item);
-        }
-    }
-
     fn inline(&mut self, node: NodeRef, name: &str, context: Inherited, out: &mut Flow) {
         if context.exact {
             return self.children(node, context, out);
@@ -231,7 +238,10 @@ impl<'a, 'f> Renderer<'a, 'f> {
                     .map(|text| if keep(text) { text.to_owned() } else { format!("**{text}**") })
             }
             "s" | "del" | "strike" => self.inner(node, context).map(|text| format!("~~{text}~~")),
-            "sup" => self.inner(node, context).map(flow::raised),
+            // Within another, as in a power of a power.
+            "sup" if node.ancestors_it(Some(3)).any(|around| around.has_name("sup")) => {
+                self.inner(node, context).map(|text| flow::raised(text, ""))
+            }
             "rt" => self.inner(node, context).map(|text| format!("({text})")),
             "q" => self.inner(node, context).map(|text| format!("“{text}”")),
             // SVG sets each text where it likes.
@@ -264,39 +274,6 @@ impl<'a, 'f> Renderer<'a, 'f> {
         if name == "canvas" || !drawn.is_empty() {
             let gap = if drawn.contains('\n') { Gap::Line } else { Gap::Space };
             out.apart(gap, &flow::labelled(name, drawn));
-        }
-    }
-
-    fn formula(&mut self, node: NodeRef, context: Inherited, out: &mut Flow) {
-        let annotation = node.descendants_it().find(|node| {
-            node.has_name("annotation") && node.attr("encoding").is_some_and(|e| e.ends_with("tex"))
-        });
-        match attribute(node, "alttext").or_else(|| annotation.map(|node| node.text().into())) {
-            Some(tex) => out.exact(&format!("${}$", tex.trim())),
-            None => out.exact(&self.mathml(node, context)),
-        }
-    }
-
-    /// MathML in linear form, so that a fraction's or a power's parts do not run together.
-    fn mathml(&mut self, node: NodeRef, context: Inherited) -> String {
-        if node.first_element_child().is_none() {
-            let mut out = Flow::default();
-            self.children(node, context, &mut out);
-            return out.line();
-        }
-        let mut children = node.element_children();
-        children.retain(|child| !dom::name(*child).starts_with("annotation"));
-        let parts: Vec<_> = children.into_iter().map(|part| self.mathml(part, context)).collect();
-        match (&*dom::name(node), parts.as_slice()) {
-            ("mfrac", [top, bottom]) => format!("\\frac{{{top}}}{{{bottom}}}"),
-            ("msup" | "mover", [base, high]) => format!("{base}^{{{high}}}"),
-            ("msub" | "munder", [base, low]) => format!("{base}_{{{low}}}"),
-            ("msubsup" | "munderover", [base, low, high]) => format!("{base}_{{{low}}}^{{{high}}}"),
-            ("mroot", [base, degree]) => format!("\\sqrt[{degree}]{{{base}}}"),
-            ("msqrt", _) => format!("\\sqrt{{{}}}", parts.concat()),
-            ("mtr", _) => parts.join(" & "),
-            ("mtable", _) => parts.join(" \\\\ "),
-            _ => parts.concat(),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Tables of data, told apart from tables that only lay a page out.
 
-use dom_query::NodeRef;
+use dom_query::{Document, NodeRef};
 
 use super::dom::{self, attribute};
 use super::flow::{self, Flow, Gap};
-use super::grid::{self, Cell};
+use super::grid::{Cell, Grid};
 use super::render::{Detail, Inherited, Renderer};
 
 /// A cell with several paragraphs and more text than this is a column of the page.
@@ -47,30 +47,60 @@ impl Renderer<'_, '_> {
             return out.gap(Gap::Line);
         }
         out.gap(Gap::Paragraph);
-        // A caption, and what may stand between rows: comments, scripts and hidden fields.
         let groups = row_groups(table);
-        let parents = std::iter::once(table).chain(table.element_children());
-        let parents = parents.filter(|parent| !parent.has_name("caption"));
-        for other in parents.chain(groups.iter().flatten().copied()).flat_map(|p| p.children()) {
-            if !matches!(&*dom::name(other), "thead" | "tbody" | "tfoot" | "tr" | "td" | "th") {
-                self.node(other, context, out);
-            }
-        }
         let has_header = groups.iter().flatten().next().is_some_and(|first| {
             let is_header = |cell: &NodeRef| cell.has_name("th") || cell.text().trim().is_empty();
             first.parent().is_some_and(|group| group.has_name("thead"))
                 || cells(*first).iter().all(is_header)
         });
-        let mut rows = Vec::new();
+        self.between_rows(table, context, out);
+        let mut grid = Grid::new(has_header);
         for group in groups {
-            for (index, row) in group.iter().enumerate() {
-                rows.push(self.row(*row, group.len() - index, context));
+            for row in group {
+                self.add_row(row, context, &mut grid, out);
             }
+            grid.end_spans();
         }
-        out.apart(Gap::Paragraph, &grid::table(rows, has_header));
+        out.apart(Gap::Paragraph, &grid.finish());
     }
 
-    fn row(&mut self, row: NodeRef, rows_left: usize, context: Inherited) -> Vec<Cell> {
+    /// The rows that `row` stands for, if it was left in the place of a batch.
+    pub(super) fn batch(&mut self, row: NodeRef) -> Option<Document> {
+        let batch = dom::parse(&self.batches.take(row)?);
+        self.rules.apply(&batch);
+        Some(batch)
+    }
+
+    /// A caption, and what may stand between rows: comments, scripts and hidden fields.
+    fn between_rows(&mut self, table: NodeRef, context: Inherited, out: &mut Flow) {
+        let parents = std::iter::once(table).chain(table.element_children());
+        let parents = parents.filter(|parent| !parent.has_name("caption"));
+        for other in parents.chain(row_groups(table).concat()).flat_map(|p| p.children()) {
+            if !matches!(&*dom::name(other), "thead" | "tbody" | "tfoot" | "tr" | "td" | "th") {
+                self.node(other, context, out);
+            }
+        }
+    }
+
+    fn add_row(&mut self, row: NodeRef, context: Inherited, grid: &mut Grid, out: &mut Flow) {
+        let Some(batch) = self.batch(row) else { return grid.push(self.row(row, context)) };
+        let is_hidden = row.parent().is_some_and(dom::is_hidden);
+        for part in batch.body().iter().flat_map(NodeRef::children) {
+            if !part.has_name("table") {
+                self.node(part, context, out);
+                continue;
+            }
+            self.between_rows(part, context, out);
+            for row in row_groups(part).concat() {
+                if is_hidden {
+                    row.set_attr("hidden", "");
+                }
+                grid.push(self.row(row, context));
+            }
+        }
+    }
+
+    fn row(&mut self, row: NodeRef, context: Inherited) -> Vec<Cell> {
         let hides = (dom::is_hidden(row) || row.parent().is_some_and(dom::is_hidden))
             && !context.hidden
             && self.detail != Detail::Article;
@@ -89,10 +119,7 @@ impl Renderer<'_, '_> {
                 content = content.map(|text| flow::labelled("hidden", text));
             }
             let span = |name| attribute(cell, name).and_then(|n| n.parse().ok()).unwrap_or(1);
-            let rows = match span("rowspan") {
-                0 => rows_left,
-                rows => rows_left.min(rows),
-            };
+            let rows = Some(span("rowspan")).filter(|rows| *rows > 0).unwrap_or(usize::MAX);
             Cell { text: content.text, columns: span("colspan"), rows }
         };
         cells.into_iter().map(convert).collect()

@@ -24,6 +24,7 @@ impl Parts<'_> {
             "OLEObject" | "oleObj" | "altChunk" => format!("[embedded file]({})", file()),
             "chart" => self.convert(&relation.target, |_, root, _| chart::markdown(root)),
             "relIds" => self.convert(&relation.target, |_, root, _| diagram(root)),
+            "control" => self.convert(&relation.target, |_, root, _| active_x(node, root)),
             _ => return None,
         })
     }
@@ -34,6 +35,16 @@ fn description(picture: Node) -> String {
     let own = |around| xml::at(around, "nvPicPr/cNvPr").or_else(|| xml::at(around, "docPr"));
     let described = picture.ancestors().filter_map(own).find_map(|node| node.attribute("descr"));
     text::one_line(described.unwrap_or_default(), 1_000)
+}
+
+/// An ActiveX control. Most keep their settings in a binary form of their own.
+fn active_x(control: Node, settings: Node) -> String {
+    let setting = |wanted| {
+        let mut all = xml::all(settings, "ocxPr");
+        xml::attribute(all.find(|node| xml::attribute(*node, "name") == Some(wanted))?, "value")
+    };
+    let name = setting("Caption").or(xml::attribute(control, "name")).unwrap_or_default();
+    labelled(&format!("control {name}"), setting("Value").unwrap_or("its value is not read"))
 }
 
 /// SmartArt as a nested list.

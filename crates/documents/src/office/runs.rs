@@ -1,13 +1,21 @@
 //! A paragraph's text. Editors split it into runs at will, so like runs are joined before marking.
 
-use crate::html::flow::raised;
+use crate::html::flow::{lowered, raised};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Position {
+    #[default]
+    Baseline,
+    Raised,
+    Lowered,
+}
 
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct TextStyle {
     pub bold: bool,
     pub italic: bool,
     pub struck: bool,
-    pub raised: bool,
+    pub position: Position,
     /// Such as `hidden` or `deleted by Ann`.
     pub label: Option<String>,
     pub link: Option<String>,
@@ -52,12 +60,19 @@ fn styled(runs: &[(TextStyle, String)], emphasis: bool) -> String {
         };
         let splits_word = joins(&out, text) || joins(text, next);
         let stars = usize::from(style.bold) * 2 + usize::from(style.italic);
-        let stars = "*".repeat(if emphasis && !splits_word && !style.raised { stars } else { 0 });
+        let is_emphasised = emphasis && !splits_word && style.position == Position::Baseline;
+        let stars = "*".repeat(if is_emphasised { stars } else { 0 });
+        let after = if text.ends_with(char::is_whitespace) { "" } else { next };
         let tildes = if style.struck { "~~" } else { "" };
-        out.push_str(&around(text, |text| {
-            let text = if style.raised { raised(text) } else { text.to_owned() };
+        let marked = around(text, |text| {
+            let text = match style.position {
+                Position::Baseline => text.to_owned(),
+                Position::Raised => raised(text, after),
+                Position::Lowered => lowered(&out, text, after),
+            };
             format!("{tildes}{stars}{text}{stars}{tildes}")
-        }));
+        });
+        out.push_str(&marked);
     }
     out
 }

@@ -215,3 +215,27 @@ async fn any_soup_of_tags_keeps_its_words() {
         survives_damage("page.html", html.as_bytes(), 1).await;
     }
 }
+
+#[tokio::test]
+async fn a_very_long_table_reads_as_a_short_one_does() {
+    let rows = "<TR title='<tr>'><td rowspan=2>a<td>1<span class=n>2</span><!-- <tr> -->\
+        <tr><td><script>'</table>'</script><table><tr><td>in<td>ner</table>";
+    let page = |copies: usize| {
+        let table =
+            format!("<table><tr><th>k<th>v{}<tfoot><tr><td>sum<td>9</table>", rows.repeat(copies));
+        format!(
+            "<style>.n{{vertical-align:super}}</style><table><tr><td><h1>Top</h1>{table}</table>End"
+        )
+    };
+    let read = async |copies| {
+        let markdown = crate::support::read("a.html", page(copies)).await.markdown;
+        let rows =
+            markdown.lines().map(|line| line.split([' ']).take(4).collect::<Vec<_>>().join(" "));
+        rows.filter(|line| !line.is_empty() && !line.starts_with('[')).collect::<Vec<_>>()
+    };
+    let (short, long) = (read(1).await, read(4_000).await);
+    let pair = short.iter().position(|line| line == "| a | 1^2").unwrap();
+    let middle = short[pair..pair + 2].iter().cycle().take(8_000);
+    let expected: Vec<_> = short[..pair].iter().chain(middle).chain(&short[pair + 2..]).collect();
+    assert!(long.iter().eq(expected), "{short:?}");
+}

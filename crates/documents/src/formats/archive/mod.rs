@@ -1,101 +1,41 @@
-//! ZIP, tar and gzip: unpacked beside themselves, listed, and their members read.
+//! Archives and compressed files: unpacked beside themselves, listed, and their members read.
 
-mod unpack;
+mod compressed;
+mod containers;
 
-use std::time::Instant;
+use std::io::BufReader;
 
-use sleuth_agent::{Problem, text};
+use sleuth_agent::Problem;
 
-use self::unpack::Member;
 use crate::format::{Format, Match};
 use crate::input::InputFile;
-use crate::{Document, MediaFile, MediaKind, markdown};
+use crate::members::{self, Members};
+use crate::{Document, markdown};
 
-/// A preview with less room than this says too little to be worth its tokens.
-const LEAST_SHARE: usize = 600;
+const SEVEN_ZIP: &str = "application/x-7z-compressed";
+const TAR: &str = "application/x-tar";
 
 pub(super) const FORMAT: Format = Format {
     name: "archive",
     labels: &[],
     is_text: false,
     recognise: |input| match input.detected_type() {
-        Some("application/gzip" | "application/x-tar") => Match::Sure,
+        Some(SEVEN_ZIP | TAR) => Match::Sure,
         // Many formats are ZIP files; a broken one of those is better refused by its own reader.
-        proven => Match::likely_if(proven == Some("application/zip")),
+        Some("application/zip") => Match::Likely,
+        _ => Match::sure_if(compressed::compression(input).is_some()),
     },
     read,
 };
 
 fn read(input: &InputFile) -> Result<Document, Problem> {
-    let most = input.context.limits.nesting;
-    if input.depth >= most {
-        let name = input.name;
-        return Err(Problem::new(format!("{name} is past the limit of {most} nested archives")));
+    let mut members = Members::of(input);
+    match (input.detected_type(), compressed::compression(input)) {
+        (_, Some(compression)) => compression.unpack(&mut members)?,
+        (Some(SEVEN_ZIP), _) => containers::seven_zip(&mut members)?,
+        (Some(TAR), _) => containers::tar(&mut members, BufReader::new(input.open()?))?,
+        _ => containers::zip(&mut members)?,
     }
-    let members = unpack::unpack(input)?;
-    let mut document = Document::new(String::new());
-    let mut out = listing(input, &members);
-    if let Some(aim) = input.preview.filter(|aim| out.len() > aim / 2) {
-        (out, document.complete) = (markdown::shorten(&out, aim / 2), false);
-    }
-
-    // Small members go first, so that what they leave of their share passes to the large ones.
-    let mut files: Vec<_> = members.iter().enumerate().filter(|(_, m)| m.size.is_ok()).collect();
-    files.sort_by_key(|(_, member)| member.size.clone().ok().filter(|_| input.preview.is_some()));
-    let (mut sections, mut used) = (Vec::new(), out.len());
-    for (done, (place, Member { name, .. })) in files.iter().enumerate() {
-        let left = input.preview.map(|aim| aim.saturating_sub(used));
-        if left.is_some_and(|left| left < LEAST_SHARE) || Instant::now() >= input.context.deadline {
-            document.media.extend(unread_media(input, name));
-            continue;
-        }
-        let share = left.map(|left| (left / (files.len() - done)).max(LEAST_SHARE));
-        let body = match input.read_member(name, share) {
-            Ok(member) => {
-                document.complete &= member.complete;
-                document.tables.extend(member.tables);
-                document.media.extend(member.media);
-                member.markdown
-            }
-            Err(problem) => format!("Not read: {}.", problem.message),
-        };
-        let section = format!("\n## File {name}\n{}\n", body.trim_end());
-        used += section.len();
-        sections.push((*place, section));
-    }
-    let unread = files.len() - sections.len();
-    sections.sort();
-    out.extend(sections.into_iter().map(|(_, section)| section));
-    if unread > 0 {
-        out += &format!("\n[{} not shown; read them by name]\n", markdown::count(unread, "file"));
-        document.complete = false;
-    }
-    Ok(Document { markdown: out, ..document })
-}
-
-fn listing(input: &InputFile, members: &[Member]) -> String {
-    let folder = input.part_name("");
-    let line = |Member { name, size }: &Member| {
-        let name = name.strip_prefix(&folder).unwrap_or(name);
-        match size {
-            Ok(size) => format!("- {name} ({})\n", text::size(*size)),
-            Err(why) => format!("- {name} (not unpacked: {why})\n"),
-        }
-    };
-    let lines: String = members.iter().map(line).collect();
-    format!(
-        "Archive of {}, unpacked into {folder}\n{lines}",
-        markdown::count(members.len(), "file")
-    )
-}
-
-/// A picture or a clip is worth listing even when there is no room to describe it.
-fn unread_media(archive: &InputFile, name: &str) -> Option<MediaFile> {
-    let media_type = archive.member_type(name)?;
-    let kind = match media_type.split_once('/')?.0 {
-        "image" => MediaKind::Image,
-        "audio" => MediaKind::Audio,
-        _ => return None,
-    };
-    Some(MediaFile::new(name, media_type, kind))
+    let intro = format!("Archive of {}", markdown::count(members.list.len(), "file"));
+    Ok(members::present(&intro, &members))
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
+use super::controls;
 use super::paragraph::Paragraph;
 use super::state::Body;
 use crate::html::flow::{Flow, Gap};
@@ -27,6 +28,9 @@ impl Body<'_, '_> {
         for node in xml::children(parent) {
             let (text, is_item) = match xml::name(node) {
                 "p" => self.paragraph(node),
+                "sdt" if let Some(value) = controls::value(node, &self.state.data) => {
+                    (value, false)
+                }
                 "tbl" => (self.table(node), false),
                 "altChunk" => (self.parts.object(node, self.relations).unwrap_or_default(), false),
                 _ => {
@@ -73,7 +77,10 @@ impl Body<'_, '_> {
             let mut cells: Vec<_> = (column > 0).then_some(indent).into_iter().collect();
             for node in own(row, "tc") {
                 let columns = xml::number(node, "tcPr/gridSpan").unwrap_or(1);
-                let text = self.blocks(node);
+                // A control may lie around a cell as well as in it.
+                let control = node.ancestors().nth(2).filter(|around| xml::name(*around) == "sdt");
+                let value = control.and_then(|control| controls::value(control, &self.state.data));
+                let text = value.unwrap_or_else(|| self.blocks(node));
                 let continues = xml::at(node, "tcPr/vMerge").is_some()
                     && xml::value(node, "tcPr/vMerge") != Some("restart")
                     && text.is_empty();

@@ -1,7 +1,10 @@
 //! Word documents: headers, the body in reading order, footers, then notes and comments.
 
 mod body;
+mod controls;
+mod fields;
 mod paragraph;
+mod run_format;
 mod state;
 mod styles;
 
@@ -42,6 +45,10 @@ fn document(parts: &mut Parts, root: Node, relations: &Relations) -> String {
         blocks.extend(
             parts.read(part, |_, root, _| state.styles.learn(root)).err().map(office::unread),
         );
+    }
+    for part in relations.targets("customXml") {
+        // Without it, a control is read by the text that it holds.
+        let _ = parts.read(part, |_, root, _| state.data.learn(root));
     }
     let body = Body { parts, relations, state: &mut state }.blocks(root);
     blocks.extend(margins("header", root, parts, relations, &mut state));

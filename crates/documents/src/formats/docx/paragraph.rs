@@ -2,12 +2,17 @@
 
 use roxmltree::Node;
 
+use super::controls;
+use super::fields::Field;
+use super::run_format::RunFormat;
 use super::state::Body;
 use crate::html::flow::labelled;
 use crate::office::runs::{Runs, TextStyle};
 use crate::office::{math, xml};
+use crate::symbol_fonts::{self, SymbolFont};
 
 const MAX_ANCHOR_BYTES: usize = 1_000;
+const MAX_OPEN_FIELDS: usize = 32;
 
 pub(super) struct Paragraph<'b, 'a, 'p> {
     body: &'b mut Body<'a, 'p>,
@@ -16,8 +21,11 @@ pub(super) struct Paragraph<'b, 'a, 'p> {
     runs: Runs,
     /// Text boxes and charts, which follow the paragraph that holds them.
     floating: Vec<String>,
-    /// The instruction of the field being read, such as `HYPERLINK "…"`.
-    field: String,
+    style_id: Option<String>,
+    /// Of the run being read.
+    format: RunFormat,
+    /// The innermost is last.
+    open_fields: Vec<Field>,
 }
 
 impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
@@ -31,7 +39,9 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
             read_blocks,
             runs: Runs::default(),
             floating: Vec::new(),
-            field: String::new(),
+            style_id: xml::value(node, "pPr/pStyle").map(str::to_owned),
+            format: RunFormat::default(),
+            open_fields: Vec::new(),
         };
         this.children(node, &TextStyle::default());
         this.extend_anchors(" ");
@@ -48,12 +58,20 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
         let attribute = |name| xml::attribute(node, name).unwrap_or_default();
         match xml::name(node) {
             "pPr" | "rPr" | "sdtPr" => {}
-            "t" | "delText" => self.text(style, node.text().unwrap_or_default()),
+            "t" | "delText" => {
+                self.text(style, &self.format.shown(node.text().unwrap_or_default()))
+            }
             "tab" | "ptab" => self.text(style, "\t"),
             "br" | "cr" => self.text(style, "\n"),
             "noBreakHyphen" => self.text(style, "-"),
-            "sym" => self.add(&format!("[symbol {} {}]", attribute("font"), attribute("char"))),
-            "r" => self.children(node, &self.run_style(node, style)),
+            "sym" | "symEx" => self.text(style, &symbol(attribute("font"), attribute("char"))),
+            "r" => {
+                self.format = self.body.state.styles.run_format(node, self.style_id.as_deref());
+                self.children(node, &self.run_style(node, style));
+            }
+            "sdt" if let Some(value) = controls::value(node, &self.body.state.data) => {
+                self.text(style, &value);
+            }
             "rt" => self.add(&format!(
                 "({})",
                 xml::all(node, "t").filter_map(|t| t.text()).collect::<String>()
@@ -64,20 +82,25 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
                 let label = Some(format!("{verb}{}", by.unwrap_or_default()));
                 self.children(node, &TextStyle { label, ..style.clone() });
             }
-            "hyperlink" | "fldSimple" => {
+            "hyperlink" => {
                 let link = self.body.relations.named(node, "id").map(|link| link.target.clone());
-                let link = link.or_else(|| field_link(attribute("instr")));
                 self.children(node, &TextStyle { link, ..style.clone() });
             }
-            "instrText" => self.field.push_str(node.text().unwrap_or_default()),
-            "fldChar" if attribute("fldCharType") != "separate" => {
-                self.field.clear();
-                if let Some(check_box) = xml::at(node, "ffData/checkBox") {
-                    let state =
-                        if xml::at(check_box, "checked").is_some() { "checked" } else { "default" };
-                    self.add(if xml::is_on(check_box, state) { "☒" } else { "☐" });
+            "fldSimple" => {
+                self.begin_field(node);
+                self.children(node, style);
+                self.end_field(style);
+            }
+            "instrText" | "delInstrText" => {
+                if let Some(field) = self.open_fields.last_mut() {
+                    field.instruction += node.text().unwrap_or_default();
                 }
             }
+            "fldChar" => match attribute("fldCharType") {
+                "begin" => self.begin_field(node),
+                "end" => self.end_field(style),
+                _ => {}
+            },
             name @ ("footnoteReference" | "endnoteReference" | "commentReference") => {
                 let (_, mark) =
                     self.body.state.mark(name.trim_end_matches("Reference"), attribute("id"));
@@ -105,17 +128,30 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
         }
     }
 
+    fn begin_field(&mut self, node: Node) {
+        if self.open_fields.len() == MAX_OPEN_FIELDS {
+            self.open_fields.remove(0);
+        }
+        self.open_fields.push(Field::begin(node));
+    }
+
+    fn end_field(&mut self, style: &TextStyle) {
+        if let Some(result) = self.open_fields.pop().and_then(Field::unstored_result) {
+            self.text(style, &result);
+        }
+    }
+
     fn run_style(&self, run: Node, around: &TextStyle) -> TextStyle {
         let named = xml::value(run, "rPr/rStyle");
-        let hidden = xml::is_on(run, "rPr/vanish").then(|| "hidden".to_owned());
+        let hidden = (self.format.hidden == Some(true)).then(|| "hidden".to_owned());
         let highlighted = xml::is_on(run, "rPr/highlight").then(|| "highlighted".to_owned());
         TextStyle {
             bold: xml::is_on(run, "rPr/b") || named == Some("Strong"),
             italic: xml::is_on(run, "rPr/i") || named == Some("Emphasis"),
-            struck: xml::is_on(run, "rPr/strike") || xml::is_on(run, "rPr/dstrike"),
-            raised: xml::value(run, "rPr/vertAlign") == Some("superscript"),
+            struck: self.format.struck == Some(true),
+            position: self.format.position(run),
             label: around.label.clone().or(hidden).or(highlighted),
-            link: around.link.clone().or_else(|| field_link(&self.field)),
+            link: around.link.clone().or_else(|| self.open_fields.iter().find_map(Field::link)),
         }
     }
 
@@ -125,6 +161,9 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
     }
 
     fn text(&mut self, style: &TextStyle, text: &str) {
+        if !text.trim().is_empty() {
+            self.open_fields.iter_mut().for_each(|field| field.has_result = true);
+        }
         self.runs.push(style, text);
         self.extend_anchors(text);
     }
@@ -139,8 +178,13 @@ impl<'b, 'a, 'p> Paragraph<'b, 'a, 'p> {
     }
 }
 
-/// Where a `HYPERLINK` field leads, unless that is a place in the document.
-fn field_link(instruction: &str) -> Option<String> {
-    let target = instruction.trim_start().strip_prefix("HYPERLINK")?.trim_start();
-    Some(target.strip_prefix('"')?.split('"').next()?.to_owned())
+/// The character that `font` has for a code in hexadecimal.
+fn symbol(font: &str, code: &str) -> String {
+    let known = SymbolFont::named(font);
+    match u32::from_str_radix(code, 16).ok().and_then(char::from_u32) {
+        Some(c) if known.is_some() || !symbol_fonts::is_private(c) => {
+            symbol_fonts::shown(&c.to_string(), |_| known)
+        }
+        _ => format!("[symbol {font} {code}]"),
+    }
 }

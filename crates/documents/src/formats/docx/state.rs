@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
+use super::controls::BoundData;
 use super::styles::Styles;
 use crate::office::{Parts, Relations, xml};
 
@@ -11,6 +12,7 @@ use crate::office::{Parts, Relations, xml};
 #[derive(Default)]
 pub(super) struct DocumentState {
     pub styles: Styles,
+    pub data: BoundData,
     /// The text that each comment is about.
     pub anchors: HashMap<String, String>,
     pub open_comments: Vec<String>,

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
+use super::run_format::RunFormat;
 use crate::office::numbering::numeral;
 use crate::office::xml;
 
@@ -14,6 +15,8 @@ const MAX_BASES: usize = 16;
 #[derive(Default)]
 pub(super) struct Styles {
     styles: HashMap<String, Style>,
+    /// The format of text that no style says anything about.
+    default_format: RunFormat,
     definitions: HashMap<usize, HashMap<usize, Level>>,
     lists: HashMap<usize, List>,
     /// The latest number at each level. Lists with one definition count on together.
@@ -28,6 +31,7 @@ struct Style {
     outline: Option<usize>,
     list: Option<usize>,
     level: Option<usize>,
+    format: RunFormat,
 }
 
 struct List {
@@ -59,6 +63,7 @@ impl Style {
             outline: xml::number(node, "pPr/outlineLvl"),
             list: xml::number(node, "pPr/numPr/numId"),
             level: xml::number(node, "pPr/numPr/ilvl"),
+            format: RunFormat::of(node),
         }
     }
 }
@@ -74,8 +79,8 @@ fn levels(list: Node) -> HashMap<usize, Level> {
             .find_map(|format| xml::attribute(format, "val"))
             .unwrap_or_default()
             .to_owned(),
-        pattern: sleuth_agent::text::head(xml::value(node, "lvlText").unwrap_or_default(), 100)
-            .to_owned(),
+        pattern: RunFormat::of(node)
+            .shown(sleuth_agent::text::head(xml::value(node, "lvlText").unwrap_or_default(), 100)),
     };
     xml::all(list, "lvl").filter_map(|node| Some((index(node, "ilvl")?, level(node)))).collect()
 }
@@ -98,6 +103,7 @@ impl Styles {
                 let style = Style { outline: named.or(style.outline), ..style };
                 self.styles.insert(xml::attribute(node, "styleId")?.to_owned(), style);
             }
+            "docDefaults" => self.default_format = RunFormat::of(xml::at(node, "rPrDefault")?),
             "abstractNum" => {
                 drop(self.definitions.insert(index(node, "abstractNumId")?, levels(node)))
             }
@@ -114,6 +120,17 @@ impl Styles {
             _ => {}
         }
         Some(())
+    }
+
+    /// The format of a run: its own, over its style's, over that of its paragraph's style.
+    pub(super) fn run_format(&self, run: Node, paragraph_style: Option<&str>) -> RunFormat {
+        let formats = |id: Option<&str>| {
+            let first = id.and_then(|id| self.styles.get(id));
+            let bases = std::iter::successors(first, |style| self.styles.get(style.base.as_ref()?));
+            bases.take(MAX_BASES).map(|style| style.format)
+        };
+        let styles = formats(xml::value(run, "rPr/rStyle")).chain(formats(paragraph_style));
+        styles.fold(RunFormat::of(run), RunFormat::over).over(self.default_format)
     }
 
     /// Counts the paragraph if it is a list item, so each is asked about once, in order.
@@ -140,7 +157,10 @@ impl Styles {
         let counters = self.counters.entry(list.definition).or_default();
         let (counter, deeper) = counters.get_mut(depth..)?.split_first_mut()?;
         let Some(own) = level(depth).filter(|level| level.format != "bullet") else {
-            return Some("-".to_owned());
+            // In a checklist, the bullet is the answer.
+            let bullet = level(depth).map(|level| &level.pattern);
+            let mark = bullet.filter(|bullet| bullet.contains(['☐', '☑', '☒', '✓', '✗']));
+            return Some(mark.map_or("-".to_owned(), |mark| format!("- {mark}")));
         };
         *counter = restart.or(counter.map(|last| last.saturating_add(1))).or(Some(own.start));
         deeper.fill(None);

@@ -18,6 +18,7 @@ from typing import Any
 SECRET = "bench-secret"
 ADMIN_TOKEN = "bench-admin-token"
 SUM = "answer(pd.read_csv('data.csv')['value'].sum())"
+INHERITED = ["PATH", "HOME", "XDG_CACHE_HOME", "SLEUTH_CACHE", "SLEUTH_SANDBOX", "SSL_CERT_FILE"]
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -101,8 +102,7 @@ class Solver:
         self.folder = tempfile.TemporaryDirectory(prefix="sleuth-bench-")
         self.port = free_port()
         self.command = [*command, str(self.port)]
-        kept = ["PATH", "HOME", "XDG_CACHE_HOME", "SLEUTH_CACHE", "SLEUTH_SANDBOX", "SSL_CERT_FILE"]
-        self.variables = {name: os.environ[name] for name in kept if name in os.environ}
+        self.variables = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.variables |= {"SECRET": SECRET, "SLEUTH_HOME": self.folder.name, **variables}
         self.log = Path(self.folder.name, "log")
 

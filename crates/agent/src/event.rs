@@ -64,12 +64,18 @@ pub enum Event {
         text: String,
         calls: Vec<ToolCall>,
         usage: Usage,
+        /// In US dollars, where it is known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cost: Option<f64>,
         millis: u64,
     },
     /// Tokens spent on a reply that was not used: blank, malformed, or the slower of a hedged pair.
     ReplyDiscarded {
         model: String,
         usage: Usage,
+        /// In US dollars, where it is known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cost: Option<f64>,
     },
     ToolStarted {
         call: ToolCall,

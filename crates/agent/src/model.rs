@@ -78,6 +78,8 @@ pub struct Reply {
     /// The reply hit the output limit.
     pub cut_off: bool,
     pub usage: Usage,
+    /// In US dollars, where it is known.
+    pub cost: Option<f64>,
 }
 
 impl Reply {
@@ -88,6 +90,7 @@ impl Reply {
             text: self.message.text.clone(),
             calls: self.message.calls.clone(),
             usage: self.usage,
+            cost: self.cost,
             millis: started.elapsed().as_millis() as u64,
         }
     }

@@ -38,8 +38,9 @@ impl Model for Script {
         events.emit(Event::ReplyDiscarded {
             model: String::new(),
             usage: usage(self.discarded_tokens),
+            cost: None,
         });
-        Ok(Reply { model: String::new(), message, cut_off, usage: usage(10) })
+        Ok(Reply { model: String::new(), message, cut_off, usage: usage(10), cost: None })
     }
 }
 

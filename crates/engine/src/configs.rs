@@ -8,7 +8,7 @@ use sleuth_workflows::eval::EvalConfig;
 use sleuth_workflows::quiz::QuizConfig;
 
 use crate::Settings;
-use crate::settings::{Count, Secret};
+use crate::settings::{Count, Secret, Temperature};
 
 fn exposed(secret: &Option<Secret>) -> Option<String> {
     secret.as_ref().map(|secret| secret.expose().to_owned())
@@ -26,6 +26,9 @@ pub(crate) fn models(settings: &Settings, home: &std::path::Path) -> sleuth_prov
         keys: keys.collect(),
         requests_per_minute: settings.requests_per_minute,
         thinking: settings.thinking,
+        temperature: settings.temperature.map(|Temperature(value)| value),
+        responses_api: settings.responses_api,
+        prices: settings.prices.clone(),
         context_tokens: settings.context_tokens.map(|Count(tokens)| tokens as usize),
         max_output_tokens: settings.max_output_tokens,
         tool_calling: settings.tool_calling,

@@ -6,6 +6,7 @@ use serde::Serialize;
 use sleuth_agent::Problem;
 use sleuth_platform::child;
 use sleuth_platform::files::blocking;
+use sleuth_providers::CallsLeft;
 use sleuth_recall::Query;
 use sleuth_sandbox::Backend;
 use sleuth_store::Store;
@@ -61,6 +62,9 @@ pub async fn examine(shared: &Shared, checks: Checks) -> Vec<Finding> {
         finding("identity", State::Warning, identity(shared)),
         finding("model", State::Warning, choice_of_model(shared)),
     ];
+    if let Some(left) = shared.models.calls_left_today() {
+        findings.push(finding("quota", State::Warning, quota(left)));
+    }
     if !shared.local_models.is_empty() {
         findings.push(finding("embedded model", missing, embedded_model(shared, checks).await));
     }
@@ -171,6 +175,15 @@ async fn online_findings(shared: &Shared) -> Vec<Finding> {
     models
         .chain(sources.into_iter().map(|(name, result)| finding(name, State::Warning, result)))
         .collect()
+}
+
+fn quota(left: CallsLeft) -> Result<String, Problem> {
+    match left.total {
+        Some(0) => Err(Problem::new(left.text).hint(
+            "wait for the quota to reset, set another key, or add to SLEUTH_FALLBACK_MODELS",
+        )),
+        _ => Ok(left.text),
+    }
 }
 
 fn unconfined() -> Problem {

@@ -1,6 +1,6 @@
 //! Hands a run to the workflow of its kind, with the services and settings that it needs.
 
-use sleuth_agent::Problem;
+use sleuth_agent::{Events, Problem};
 use sleuth_workflows::ask::Ask;
 use sleuth_workflows::eval::Eval;
 use sleuth_workflows::quiz::Quiz;
@@ -29,6 +29,9 @@ pub(crate) async fn execute(
             Ask { run, job, services, examples, time }.execute().await
         }
         Job::Quiz(job) => {
+            if let Some(left) = shared.models.calls_left_today() {
+                run.log.notice(&format!("{}.", left.text));
+            }
             let services = services(configs::policy(settings, &job.allow)).await?;
             Quiz { run, job, services, config: configs::quiz(settings, summary.served) }
                 .execute()

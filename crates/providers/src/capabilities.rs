@@ -8,9 +8,13 @@ pub(crate) enum Feature {
     ForcedChoice,
     /// Some of OpenAI's models take tools only when told not to reason.
     ThinkingWithTools,
+    /// And the newest cannot be told not to.
+    ThinkingOff,
     ThinkingFlag,
     OutputLimit,
-    /// Temperature, seed and cache hints.
+    /// The one that the user has set.
+    Temperature,
+    /// Sleuth's own temperature, seed and cache hints.
     Tuning,
     Images,
     Audio,
@@ -22,6 +26,8 @@ impl Feature {
         match self {
             Self::ForcedChoice => "a forced tool call",
             Self::ThinkingWithTools => "thinking beside tools",
+            Self::ThinkingOff => "turning thinking off",
+            Self::Temperature => "the temperature",
             Self::ThinkingFlag => "the thinking setting",
             Self::OutputLimit => "the output limit",
             Self::Tuning => "sampling or cache settings",
@@ -38,6 +44,7 @@ pub(crate) struct Capabilities {
     pub(crate) watches_video_links: bool,
     pub(crate) thinking: Thinking,
     pub(crate) output_limit: Option<u32>,
+    pub(crate) temperature: Option<f64>,
 }
 
 impl Capabilities {
@@ -59,6 +66,11 @@ pub enum Thinking {
 }
 
 impl Thinking {
+    /// As OpenAI's protocols write it.
+    pub(crate) fn effort(self) -> Option<&'static str> {
+        self.level().or((self == Self::Off).then_some("none"))
+    }
+
     pub(crate) fn level(self) -> Option<&'static str> {
         match self {
             Self::Default | Self::Off => None,

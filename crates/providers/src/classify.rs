@@ -3,12 +3,19 @@
 use std::time::Duration;
 
 use jiff::SignedDuration;
+use sleuth_agent::ToolSpec;
 
 use crate::capabilities::Feature;
 use crate::fault::{Blank, Fault, Kind};
 use crate::node::Node;
+use crate::omissions::{signed, videos};
+use crate::prepared::{PreparedRequest, estimate_tokens};
+use crate::quota::Limits;
+use crate::stated_limits;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
+/// Credit for a shorter reply than this is as good as spent.
+const FEWEST_USEFUL_TOKENS: u32 = 64;
 
 pub(crate) struct Response {
     pub(crate) status: u16,
@@ -16,9 +23,8 @@ pub(crate) struct Response {
     pub(crate) body: String,
 }
 
-/// The body, or the error that it holds, even under status 200. `in_use` are the features of the
-/// request, which the server may have refused.
-pub(crate) fn check(response: Response, in_use: &[Feature]) -> Result<String, Fault> {
+/// The body, or the error that it holds, even under status 200. `sent` is the request to a model.
+pub(crate) fn check(response: Response, sent: Option<&PreparedRequest>) -> Result<String, Fault> {
     let body = Node::parse(&response.body);
     // Google's OpenAI-style address wraps its errors in a list.
     let body = body.first().or(body);
@@ -34,9 +40,14 @@ pub(crate) fn check(response: Response, in_use: &[Feature]) -> Result<String, Fa
     let said = said.into_iter().map(Node::text).find(|said| !said.is_empty());
     let upstream = error.get("metadata").get("raw").text();
     let said = format!("{} {upstream}", said.as_deref().unwrap_or(&response.body));
-    let text =
-        ErrorText { status, said: said.trim().to_lowercase(), body: response.body.to_lowercase() };
-    let kind = text.kind(in_use);
+    // OpenAI names the field that it refuses apart from its message.
+    let named = format!("{} {}", said.trim(), error.get("param").text());
+    let (lowered, body) = (named.trim().to_lowercase(), response.body.to_lowercase());
+    let limits = stated_limits::find(error, &lowered);
+    let text = ErrorText { status, said: lowered, body };
+    let kind = sent.and_then(|sent| text.about_a_part(sent, limits));
+    let kind =
+        kind.unwrap_or_else(|| text.kind(&sent.map(PreparedRequest::features).unwrap_or_default()));
     let wait = response.retry_after.max(text.delay()).map(|wait| wait.min(LONGEST_WAIT));
     // Gemini's daily quota comes with a delay of seconds, after which it is still spent.
     let wait = wait.filter(|wait| kind != Kind::DailyQuota || !text.is_misleading(*wait));
@@ -45,12 +56,13 @@ pub(crate) fn check(response: Response, in_use: &[Feature]) -> Result<String, Fa
         Kind::NoCredit => "the credit is spent, ",
         Kind::BadKey => "the key was refused, ",
         Kind::NoSuchModel => "the model is not served, ",
+        Kind::BadVideo => "the video cannot be opened, ",
         Kind::RateLimited => "rate limited, ",
         Kind::Redirected => "redirected, which is never followed with a key, ",
         _ => "",
     };
     let cause = format!("{what}HTTP {}: {}", response.status, said.trim());
-    Err(Fault { wait, ..Fault::new(kind, cause.trim_end_matches([':', ' '])) })
+    Err(Fault { wait, limits, ..Fault::new(kind, cause.trim_end_matches([':', ' '])) })
 }
 
 /// Providers agree on few codes, so their words count too. Both texts are in lower case.
@@ -68,6 +80,9 @@ const NO_CREDIT: &[&str] = &[
     "credits are depleted",
     "included credits",
     "spending cap",
+    "spend_limit_reached",
+    "api usage limits",
+    "billing_hard_limit",
 ];
 const BAD_KEY: &[&str] = &["api_key_invalid", "api key not valid", "api key expired"];
 const NO_SUCH_MODEL: &[&str] = &[
@@ -101,12 +116,70 @@ const UNSUPPORTED: &[&str] = &[
     "not enabled",
     "not a multimodal",
 ];
+const MALFORMED_CALL: &[&str] = &["tool_use_failed", "parse tool call", "parsing tool call"];
+const SIGNATURE: &[&str] = &["signature", "encrypted content", "encrypted_content"];
 const UNKNOWN_FIELD: &[&str] = &["unknown", "unrecognized", "not allowed", "not permitted"];
 const ABOUT_ONE_FILE: &[&str] = &["mime", "format", "media_type", "uploaded", "decod", "size"];
 
 impl ErrorText {
+    /// A refusal that is about this request alone, whatever its status suggests of the account.
+    fn about_a_part(&self, sent: &PreparedRequest, limits: Limits) -> Option<Kind> {
+        let request = &sent.request;
+        let is_over = |limit| estimate_tokens(request) > limit;
+        match self.status? {
+            402 => {
+                let tokens = u32::try_from(self.number("can only afford ")?).ok()?;
+                let is_lower = sent.output_limit.is_none_or(|limit| tokens < limit);
+                (is_lower && tokens >= FEWEST_USEFUL_TOKENS).then_some(Kind::Unaffordable(tokens))
+            }
+            403 if videos(request).next().is_some() && !self.says(&["api key"]) => {
+                Some(Kind::BadVideo)
+            }
+            413 | 429 if self.says(&["request too large"]) => Some(Kind::TooLong(None)),
+            429 if limits.tokens_per_minute.is_some_and(is_over) && !self.holds(DAILY) => {
+                Some(Kind::TooLong(None))
+            }
+            400 | 422 if self.says(SIGNATURE) && signed(request).next().is_some() => {
+                Some(Kind::BadSignature)
+            }
+            400 | 422 if !request.tools.is_empty() => self.bad_tool(&request.tools),
+            _ => None,
+        }
+    }
+
+    /// Servers point to a tool as `tools.3`, `tools[3]` or `function_declarations[3]`, or name it.
+    fn bad_tool(&self, tools: &[ToolSpec]) -> Option<Kind> {
+        let place = ["declarations[", "tools[", "tools."].into_iter().find_map(|lead| {
+            let rest = self.said.split_once(lead)?.1;
+            rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+        });
+        let about_schema =
+            self.says(&["schema"]) && self.says(&["tool", "function", "json schema"]);
+        if !(about_schema || place.is_some() && self.says(&["parameters"])) {
+            return None;
+        }
+        let is_named = |tool: &ToolSpec| {
+            let name = tool.name.to_lowercase();
+            ['\'', '"', '`']
+                .iter()
+                .any(|quote| self.said.contains(&format!("{quote}{name}{quote}")))
+        };
+        let place =
+            place.filter(|at| *at < tools.len()).or_else(|| tools.iter().position(is_named));
+        // A call that does not fit its schema is the model's fault.
+        (!self.holds(MALFORMED_CALL)).then_some(Kind::BadTool(place))
+    }
+
+    fn says(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.said.contains(phrase))
+    }
+
+    fn holds(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.body.contains(phrase))
+    }
+
     fn kind(&self, in_use: &[Feature]) -> Kind {
-        let holds = |phrases: &[&str]| phrases.iter().any(|phrase| self.body.contains(phrase));
+        let holds = |phrases: &[&str]| self.holds(phrases);
         match self.status {
             Some(300..=399) => return Kind::Redirected,
             Some(402) => return Kind::NoCredit,
@@ -117,6 +190,7 @@ impl ErrorText {
             Some(429) => return Kind::RateLimited,
             Some(403) if holds(&["moderation", "flagged"]) => return Kind::Blocked,
             Some(401 | 403) if !holds(NO_SUCH_MODEL) => return Kind::BadKey,
+            Some(503 | 529) => return Kind::Overloaded,
             Some(408 | 409 | 425 | 499 | 502..) => return Kind::Transient,
             _ => {}
         }
@@ -127,7 +201,7 @@ impl ErrorText {
         } else if self.status == Some(413) || holds(TOO_LONG) {
             let size = self.number("\"n_ctx\":").or_else(|| self.number("context length is "));
             Kind::TooLong(size.filter(|tokens| *tokens > 0))
-        } else if holds(&["tool_use_failed", "parse tool call", "parsing tool call"]) {
+        } else if holds(MALFORMED_CALL) {
             Kind::Blank(Blank::MalformedCall)
         } else if let Some(feature) = in_use.iter().find(|feature| self.refuses(**feature)) {
             Kind::Lacks(*feature)
@@ -143,7 +217,7 @@ impl ErrorText {
     }
 
     fn refuses(&self, feature: Feature) -> bool {
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| self.said.contains(phrase));
+        let says = |phrases: &[&str]| self.says(phrases);
         // A corrupt image or a server's own trouble must not switch a feature off for good.
         let invalid = matches!(self.status, Some(400 | 422));
         let unsupported = says(UNSUPPORTED) || invalid && says(UNKNOWN_FIELD);
@@ -153,6 +227,8 @@ impl ErrorText {
                 field_refused && says(&["tool_choice", "tool choice", "calling mode", "toolconfig"])
             }
             Feature::ThinkingWithTools => says(&["reasoning_effort to 'none'"]),
+            Feature::ThinkingOff => unsupported && says(&["'none'"]),
+            Feature::Temperature => field_refused && says(&["temperature"]),
             Feature::ThinkingFlag => {
                 field_refused && says(&["thinking", "reasoning", "effort"]) && !says(&["signature"])
             }

@@ -8,7 +8,8 @@ use sleuth_agent::Problem;
 
 use crate::http::{Key, Server};
 use crate::provider::HUB_TOKEN;
-use crate::{ModelId, Provider, Thinking};
+use crate::wire::{Wire, responses::Responses};
+use crate::{ModelId, ModelPrice, Provider, Thinking};
 
 /// `base_url`, `api_key`, `context_tokens`, `tool_calling` and `vision` describe the provider of
 /// the chosen model, and so also that provider's fallbacks.
@@ -22,9 +23,15 @@ pub struct Config {
     pub formatter_model: Option<ModelId>,
     /// By the name of the variable; see [`crate::KEY_VARIABLES`].
     pub keys: BTreeMap<String, String>,
-    /// For each model. Zero is no limit.
+    /// For each model, in place of what a 429 states. Zero is no limit.
     pub requests_per_minute: Option<u32>,
     pub thinking: Thinking,
+    /// Not sent to Anthropic, whose API no longer has it.
+    pub temperature: Option<f64>,
+    /// Whether `openai:` models are asked through Responses. Unset, only at OpenAI's own address.
+    pub responses_api: Option<bool>,
+    /// In place of the list prices.
+    pub prices: Vec<ModelPrice>,
     pub context_tokens: Option<usize>,
     pub max_output_tokens: Option<u32>,
     /// `false` treats the model as a small one, which acts by writing Python.
@@ -39,7 +46,7 @@ pub struct Config {
     pub speech_base_url: Option<String>,
     /// The key for `speech_base_url`.
     pub speech_api_key: Option<String>,
-    /// Where cooldowns and day counts are kept across restarts.
+    /// Where calls, limits and cooldowns are shared with other processes.
     pub state_file: Option<PathBuf>,
 }
 
@@ -55,6 +62,9 @@ impl Default for Config {
             keys: BTreeMap::new(),
             requests_per_minute: None,
             thinking: Thinking::Default,
+            temperature: None,
+            responses_api: None,
+            prices: Vec::new(),
             context_tokens: None,
             max_output_tokens: None,
             tool_calling: None,
@@ -106,6 +116,23 @@ impl Config {
 
     pub(crate) fn is_unknown_server(&self, provider: Provider) -> bool {
         provider.entry().any_server && self.other_address(provider).is_some()
+    }
+
+    pub fn uses_responses_api(&self) -> bool {
+        self.responses_api.unwrap_or(!self.is_unknown_server(Provider::OpenAi))
+    }
+
+    pub(crate) fn wire(&self, provider: Provider) -> &'static dyn Wire {
+        match provider {
+            Provider::OpenAi if self.uses_responses_api() => &Responses,
+            _ => provider.entry().wire,
+        }
+    }
+
+    /// Whether Sleuth picked this model, and nobody named it.
+    pub(crate) fn is_default(&self, model: &ModelId) -> bool {
+        let named = [&self.model, &self.vision_model, &self.formatter_model].into_iter().flatten();
+        !named.chain(self.fallbacks.iter().flatten()).any(|named| named == model)
     }
 
     pub(crate) fn key(&self, provider: Provider) -> Result<Option<Key>, Problem> {

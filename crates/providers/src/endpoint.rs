@@ -4,45 +4,49 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use reqwest::Method;
 use sleuth_agent::{Problem, Profile, Reply, Request};
 use tokio::time::Instant;
 
 use crate::capabilities::{Capabilities, Feature};
 use crate::fault::{Fault, Kind};
 use crate::http::Server;
+use crate::model_list::ModelList;
+use crate::omissions::Omissions;
 use crate::prepared::{FailedTries, PreparedRequest};
+use crate::price::Pricing;
 use crate::provider::OPEN_MODEL_CONTEXT;
-use crate::quota::{Cooldown, QuotaStore, Record, next_midnight};
+use crate::quota::{Cooldown, QuotaStore, Sent};
 use crate::rate_limit::RateLimiter;
-use crate::{Config, ModelId, Thinking, classify, lock, repair};
+use crate::wire::Wire;
+use crate::{Config, ModelId, ModelStatus, Provider, Thinking, classify, lock, repair};
 
 /// After a fault that only the user can mend, the model is not asked at all for a short time,
 /// and then for a long time only if no other is free.
 const PAUSED_FOR: Duration = Duration::from_secs(60);
 const AVOIDED_FOR: Duration = Duration::from_secs(15 * 60);
+/// After one overload, other models go first for so long. It doubles with each overload in a row.
+const AVOIDED_AFTER_OVERLOAD: Duration = Duration::from_secs(15);
+const MOST_DOUBLINGS: u32 = 4;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct ModelStatus {
-    pub name: String,
-    /// None is no limit.
-    pub requests_per_minute: Option<u32>,
-    pub calls_left_this_minute: Option<u32>,
-    pub calls_today: u64,
-    pub resting_until: Option<Timestamp>,
-    pub resting_because: Option<String>,
+/// What all the hosted models of one set-up have in common.
+pub(crate) struct Shared {
+    pub(crate) quotas: Arc<QuotaStore>,
+    pub(crate) omissions: Omissions,
+    pub(crate) router_models: ModelList,
 }
 
 pub(crate) struct Endpoint {
     pub(crate) name: String,
+    pub(crate) model: ModelId,
     pub(crate) server: Arc<Server>,
     pub(crate) limiter: RateLimiter,
-    model: ModelId,
-    quotas: Arc<QuotaStore>,
-    /// This model's key in quota.json.
-    account: String,
-    timeout: Duration,
+    pub(crate) pricing: Pricing,
     pub(crate) first_contact: Duration,
+    wire: &'static dyn Wire,
+    shared: Arc<Shared>,
+    is_router_default: bool,
+    timeout: Duration,
     state: Mutex<ModelState>,
 }
 
@@ -51,6 +55,7 @@ struct ModelState {
     capabilities: Capabilities,
     context_tokens: usize,
     has_answered: bool,
+    overloads_in_a_row: u32,
     pause: Option<Pause>,
     avoided_until: Option<Instant>,
 }
@@ -68,7 +73,7 @@ impl Endpoint {
         model: &ModelId,
         config: &Config,
         server: Arc<Server>,
-        quotas: Arc<QuotaStore>,
+        shared: Arc<Shared>,
     ) -> Self {
         let entry = model.provider.entry();
         let chosen = config.is_chosen(model.provider);
@@ -90,17 +95,20 @@ impl Endpoint {
                 asked => asked,
             },
             output_limit: config.max_output_tokens,
+            temperature: config.temperature,
         };
-        let per_minute = config.requests_per_minute.unwrap_or(entry.requests_per_minute);
+        let (quotas, per_minute) = (shared.quotas.clone(), config.requests_per_minute);
         let unknown = config.is_unknown_server(model.provider);
         let usual_context = if unknown { OPEN_MODEL_CONTEXT } else { entry.context_tokens };
         Self {
             name: model.to_string(),
-            account: format!("{model} {}", server.fingerprint()),
+            limiter: RateLimiter::new(quotas, model, &server.fingerprint(), per_minute),
             server,
-            limiter: RateLimiter::new(per_minute),
+            pricing: Pricing::new(model, &config.prices, !unknown),
+            wire: config.wire(model.provider),
+            is_router_default: model.provider == Provider::Hf && config.is_default(model),
             model: model.clone(),
-            quotas,
+            shared,
             timeout: config.request_timeout,
             first_contact: config.first_contact,
             state: Mutex::new(ModelState {
@@ -112,10 +120,12 @@ impl Endpoint {
     }
 
     pub(crate) fn profile(&self) -> Profile {
+        // A request over the tokens of a minute never passes.
+        let per_minute = self.limiter.record().limits.tokens_per_minute;
         let ModelState { capabilities, context_tokens, .. } = &*lock(&self.state);
         Profile {
             name: self.name.clone(),
-            context_tokens: *context_tokens,
+            context_tokens: per_minute.map_or(usize::MAX, |n| n as usize).min(*context_tokens),
             small: !capabilities.has(Feature::Tools),
             embedded: false,
             sees: capabilities.has(Feature::Images),
@@ -124,76 +134,79 @@ impl Endpoint {
         }
     }
 
-    /// One try, in the rate limiter's slot that was taken at `slot`.
+    /// One try, in a slot that was taken from the rate limiter.
     pub(crate) async fn send(
         &self,
         request: &Request,
         failed: FailedTries,
-        slot: Instant,
+        slot: Sent,
     ) -> Result<Reply, Fault> {
-        let result = self.exchange(request, failed).await;
-        let mut cooldown = None;
-        match &result {
-            Ok(_) => {
-                let mut state = lock(&self.state);
-                (state.has_answered, state.avoided_until) = (true, None);
-            }
-            Err(fault) if fault.kind == Kind::Unreachable => {
-                self.limiter.release(slot);
-                return result;
-            }
-            Err(fault) if fault.kind == Kind::DailyQuota => cooldown = Some(self.cooldown(fault)),
-            Err(fault) => self.learn(fault),
+        if self.is_router_default
+            && let Err(fault) = self.check_is_served().await
+        {
+            self.learn(&fault);
+            self.limiter.release(slot).await;
+            return Err(fault);
         }
-        let day_ends = next_midnight(self.model.provider.entry().quota_zone);
-        let count = move |record: &mut Record| {
-            (record.calls, record.day_ends) = (record.calls.saturating_add(1), day_ends);
-            record.cooldown = cooldown.clone().or(record.cooldown.take());
-        };
-        self.quotas.update(&self.account, count).await;
+        let result = self.exchange(request, failed).await;
+        match &result {
+            Ok(reply) => {
+                self.record_answer();
+                self.limiter.record_reply(slot, reply.usage.input_tokens).await;
+            }
+            Err(fault) if fault.kind == Kind::Unreachable => self.limiter.release(slot).await,
+            Err(fault) => {
+                self.learn(fault);
+                self.limiter.record_fault(slot, fault, self.server.explain(fault)).await;
+            }
+        }
         result
     }
 
+    async fn check_is_served(&self) -> Result<(), Fault> {
+        self.shared.router_models.check(&self.server, &self.model.id, self.profile().sees).await
+    }
+
     async fn exchange(&self, request: &Request, failed: FailedTries) -> Result<Reply, Fault> {
-        let (wire, id) = (self.model.provider.entry().wire, &self.model.id);
+        let (wire, id, omissions) = (self.wire, &self.model.id, &self.shared.omissions);
         let capabilities = lock(&self.state).capabilities.clone();
-        let prepared = PreparedRequest::new(request, &self.name, &capabilities, failed);
+        let prepared = PreparedRequest::new(request, &self.name, &capabilities, omissions, failed);
         let body = String::from(Box::<str>::from(wire.encode(id, &prepared)));
         let fill = |post: reqwest::RequestBuilder| {
             let headers = wire.headers().iter().chain(&[("content-type", "application/json")]);
             headers.fold(post, |post, (name, value)| post.header(*name, *value)).body(body)
         };
         let path = wire.path(id);
-        let response = self.server.post(&path, wire.key_header(), self.timeout, fill).await?;
-        let body = classify::check(response, &prepared.features())?;
-        repair::reply(&self.name, wire.decode(&body)?, request)
+        let response = self.server.send(Method::POST, &path, wire.key_header(), self.timeout, fill);
+        let body = classify::check(response.await?, Some(&prepared))
+            .inspect_err(|fault| omissions.record(fault.kind, &self.name, &prepared.request))?;
+        let mut decoded = wire.decode(&body)?;
+        decoded.cost = decoded.cost.or(self.pricing.cost(decoded.usage, decoded.cache_writes));
+        repair::reply(&self.name, decoded, request)
     }
 
-    fn cooldown(&self, fault: &Fault) -> Cooldown {
-        let told = fault.wait.and_then(|wait| Timestamp::now().checked_add(wait).ok());
-        let until = told.unwrap_or_else(|| next_midnight(self.model.provider.entry().quota_zone));
-        let mut why = self.server.explain(fault);
-        why.message = format!("rests until {}: {}", until.strftime("%F %R UTC"), why.message);
-        Cooldown { until, why }
+    fn record_answer(&self) {
+        let mut state = lock(&self.state);
+        (state.has_answered, state.avoided_until, state.overloads_in_a_row) = (true, None, 0);
     }
 
     fn learn(&self, fault: &Fault) {
-        let why = self.server.explain(fault);
         let mut state = lock(&self.state);
         let now = Instant::now();
-        match (fault.kind, fault.wait) {
-            (Kind::Lacks(feature), _) if state.capabilities.has(feature) => {
+        match fault.kind {
+            Kind::Lacks(feature) if state.capabilities.has(feature) => {
                 state.capabilities.lacks.push(feature);
             }
-            (Kind::TooLong(Some(tokens)), _) => state.context_tokens = tokens,
-            (Kind::NoCredit | Kind::BadKey | Kind::NoSuchModel | Kind::Redirected, _) => {
+            Kind::TooLong(Some(tokens)) => state.context_tokens = tokens,
+            Kind::NoCredit | Kind::BadKey | Kind::NoSuchModel | Kind::Redirected => {
+                let why = self.server.explain(fault);
                 state.pause = Some(Pause { until: now + PAUSED_FOR, why, worth_waiting: false });
                 state.avoided_until = Some(now + AVOIDED_FOR);
             }
-            (Kind::RateLimited | Kind::Transient, Some(wait))
-                if state.pause.as_ref().is_none_or(|pause| pause.until < now + wait) =>
-            {
-                state.pause = Some(Pause { until: now + wait, why, worth_waiting: true });
+            Kind::Overloaded => {
+                let time = AVOIDED_AFTER_OVERLOAD * (1 << state.overloads_in_a_row);
+                state.avoided_until = state.avoided_until.max(Some(now + time));
+                state.overloads_in_a_row = MOST_DOUBLINGS.min(state.overloads_in_a_row + 1);
             }
             _ => {}
         }
@@ -201,18 +214,21 @@ impl Endpoint {
 
     /// Why the model is not to be asked now, if it is not.
     pub(crate) fn pause(&self) -> Option<Pause> {
-        let now = Instant::now();
-        let Some(Cooldown { until, why }) = self.quotas.get(&self.account).cooldown else {
-            return lock(&self.state).pause.clone().filter(|pause| pause.until > now);
+        let record = self.limiter.record();
+        let pause = |Cooldown { until, why }, worth_waiting| Pause {
+            until: self.limiter.instant(until),
+            why,
+            worth_waiting,
         };
-        let left = until.duration_since(Timestamp::now()).try_into().ok()?;
-        Some(Pause { until: now.checked_add(left)?, why, worth_waiting: false })
+        let own = lock(&self.state).pause.clone().filter(|pause| pause.until > Instant::now());
+        let daily = record.cooldown.map(|cooldown| pause(cooldown, false));
+        daily.or(own).or(record.retry_after.map(|delay| pause(delay, true)))
     }
 
     /// Forgets any cooldown, so that the next request finds out whether it still holds.
     pub(crate) async fn end_cooldown(&self) {
         lock(&self.state).pause = None;
-        self.quotas.update(&self.account, |record| record.cooldown = None).await;
+        self.limiter.reset().await;
     }
 
     pub(crate) fn avoid_for(&self, time: Duration) {
@@ -229,17 +245,12 @@ impl Endpoint {
     }
 
     pub(crate) fn status(&self) -> ModelStatus {
-        let (record, pause) = (self.quotas.get(&self.account), self.pause());
-        let pause_ends = pause.as_ref().and_then(|pause| {
-            Timestamp::now().checked_add(pause.until.duration_since(Instant::now())).ok()
-        });
-        ModelStatus {
-            name: self.name.clone(),
-            requests_per_minute: Some(self.limiter.limit).filter(|limit| *limit > 0),
-            calls_left_this_minute: self.limiter.left(),
-            calls_today: record.calls,
-            resting_until: record.cooldown.map(|cooldown| cooldown.until).or(pause_ends),
-            resting_because: pause.map(|pause| pause.why.message),
+        let mut status = self.limiter.status(self.name.clone());
+        if let Some(pause) = self.pause().filter(|_| status.resting_until.is_none()) {
+            let left = pause.until.duration_since(Instant::now());
+            status.resting_until = Timestamp::now().checked_add(left).ok();
+            status.resting_because = Some(pause.why.message);
         }
+        status
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use sleuth_agent::Usage;
 
 use crate::capabilities::Feature;
+use crate::quota::Limits;
 
 #[derive(Debug)]
 pub(crate) struct Fault {
@@ -13,8 +14,9 @@ pub(crate) struct Fault {
     pub(crate) cause: String,
     /// The delay that the server asked for.
     pub(crate) wait: Option<Duration>,
-    /// The tokens of a reply that came but is of no use.
-    pub(crate) usage: Option<Usage>,
+    pub(crate) limits: Limits,
+    /// The tokens and the cost of a reply that came but is of no use.
+    pub(crate) spent: Option<Box<(Usage, Option<f64>)>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,15 +25,22 @@ pub(crate) enum Kind {
     /// Not a reply of this API, or only part of one.
     InvalidResponse,
     Transient,
+    Overloaded,
     RateLimited,
     DailyQuota,
     NoCredit,
+    /// The credit covers only so many output tokens.
+    Unaffordable(u32),
     BadKey,
     NoSuchModel,
     Redirected,
     /// With the size of the context, if the server told it.
     TooLong(Option<usize>),
     Lacks(Feature),
+    BadVideo,
+    /// With the place of the tool whose schema was refused, if the server told it.
+    BadTool(Option<usize>),
+    BadSignature,
     /// The server refuses the request for a reason that is not recognised.
     Rejected,
     Blocked,
@@ -51,7 +60,11 @@ impl Kind {
     pub(crate) fn is_transient(self) -> bool {
         matches!(
             self,
-            Self::Unreachable | Self::InvalidResponse | Self::Transient | Self::RateLimited
+            Self::Unreachable
+                | Self::InvalidResponse
+                | Self::Transient
+                | Self::Overloaded
+                | Self::RateLimited
         )
     }
 
@@ -64,16 +77,21 @@ impl Kind {
             Self::InvalidResponse | Self::Redirected => {
                 format!("check that {address} is the API's own address, with its /v1 or /v1beta")
             }
-            Self::Transient | Self::RateLimited => format!("try again later, or {another}"),
+            Self::Transient | Self::Overloaded | Self::RateLimited => {
+                format!("try again later, or {another}")
+            }
             Self::DailyQuota => format!(
                 "wait, set another key, or {another}; once the quota is raised, \
                  `sleuth doctor --online` ends the cooldown"
             ),
-            Self::NoCredit => format!("add credit to the account of {key}, or set another key"),
+            Self::NoCredit | Self::Unaffordable(_) => {
+                format!("add credit to the account of {key}, or set another key")
+            }
             Self::BadKey => format!("set {key} to a valid key that may use this model"),
             Self::NoSuchModel => {
                 format!("name a model that is served in SLEUTH_MODEL, and check {address} if set")
             }
+            Self::BadVideo => "check that the video is public".to_owned(),
             _ => another.to_owned(),
         }
     }
@@ -81,7 +99,7 @@ impl Kind {
 
 impl Fault {
     pub(crate) fn new(kind: Kind, cause: impl Into<String>) -> Self {
-        Self { kind, cause: cause.into(), wait: None, usage: None }
+        Self { kind, cause: cause.into(), wait: None, limits: Limits::default(), spent: None }
     }
 
     pub(crate) fn invalid_response(body: &str) -> Self {

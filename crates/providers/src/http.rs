@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
-use reqwest::{Client, RequestBuilder, Url};
+use reqwest::{Client, Method, RequestBuilder, Url};
 use sha2::{Digest, Sha256};
 use sleuth_agent::{Problem, text};
 use tokio::sync::OnceCell;
@@ -77,9 +77,14 @@ impl Server {
         self.reached.load(Ordering::Relaxed)
     }
 
+    pub(crate) async fn get(&self, path: &str, timeout: Duration) -> Result<Response, Fault> {
+        self.send(Method::GET, path, BEARER, timeout, |request| request).await
+    }
+
     /// `path` is relative to the base address, and may climb out of it with `..`.
-    pub(crate) async fn post(
+    pub(crate) async fn send(
         &self,
+        method: Method,
         path: &str,
         (header, prefix): KeyHeader,
         timeout: Duration,
@@ -87,7 +92,7 @@ impl Server {
     ) -> Result<Response, Fault> {
         let mut url = self.base.clone();
         url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
-        let mut request = fill(self.client().await?.post(url));
+        let mut request = fill(self.client().await?.request(method, url));
         if let Some(key) = &self.key
             && let Ok(mut value) = HeaderValue::from_str(&format!("{prefix}{}", key.value))
         {

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use sleuth_agent::{Event, Message, Model, Problem, Request};
 use tokio::time::Instant;
 
+use crate::candidate::Candidate;
 use crate::config::given;
-use crate::endpoint::Endpoint;
-use crate::fallback::{Candidate, FallbackModel};
+use crate::endpoint::{Endpoint, Shared};
+use crate::fallback::FallbackModel;
 use crate::http::Server;
 use crate::quota::QuotaStore;
-use crate::{Config, ModelId, ModelStatus, Provider, Speech};
+use crate::{CallsLeft, Config, ModelId, ModelStatus, Provider, Speech};
 
 /// Every model of one set-up. A model that serves several purposes has one rate limit and one cooldown.
 #[derive(Clone)]
@@ -21,6 +22,7 @@ pub struct Models {
     vision: Option<Arc<dyn Model>>,
     speech: Option<Speech>,
     hosted: Vec<Arc<Endpoint>>,
+    quotas: Arc<QuotaStore>,
     is_local: bool,
 }
 
@@ -37,10 +39,12 @@ impl Models {
             let problem = "SLEUTH_BASE_URL or SLEUTH_API_KEY is set, but no model is named";
             return Err(Problem::new(problem).hint("set SLEUTH_MODEL, such as openai:MODEL_ID"));
         }
+        let quotas = Arc::new(QuotaStore::open(config.state_file.clone()));
+        let (omissions, router_models) = Default::default();
         let mut builder = ModelBuilder {
             config: &config,
             local: &local,
-            quotas: Arc::new(QuotaStore::open(config.state_file.clone())),
+            shared: Arc::new(Shared { quotas: quotas.clone(), omissions, router_models }),
             servers: HashMap::new(),
             candidates: HashMap::new(),
             hosted: Vec::new(),
@@ -65,7 +69,15 @@ impl Models {
             seeing.first().map(|first| builder.with_fallbacks(first, &seeing, true)).transpose()?;
 
         let hosted = builder.hosted;
-        Ok(Self { solver, formatter, vision, speech: Speech::new(&config)?, hosted, is_local })
+        Ok(Self {
+            solver,
+            formatter,
+            vision,
+            speech: Speech::new(&config)?,
+            hosted,
+            quotas,
+            is_local,
+        })
     }
 
     pub fn solver(&self) -> Arc<dyn Model> {
@@ -91,7 +103,13 @@ impl Models {
 
     /// The hosted models, the solver and its fallbacks first.
     pub fn status(&self) -> Vec<ModelStatus> {
+        self.quotas.reload();
         self.hosted.iter().map(|endpoint| endpoint.status()).collect()
+    }
+
+    /// None if no model has a known daily limit.
+    pub fn calls_left_today(&self) -> Option<CallsLeft> {
+        CallsLeft::of(&self.status())
     }
 
     /// Spends one small request on each hosted model, even one in a cooldown.
@@ -101,7 +119,8 @@ impl Models {
             endpoint.end_cooldown().await;
             let name = endpoint.name.clone();
             let first = Candidate::Hosted(endpoint);
-            let alone = FallbackModel { first, fallbacks: Vec::new(), needs_vision: false };
+            let quotas = self.quotas.clone();
+            let alone = FallbackModel { first, fallbacks: Vec::new(), needs_vision: false, quotas };
             (name, alone.complete(request, &|_: Event| {}).await.map(drop).map_err(Problem::from))
         });
         futures::future::join_all(checks.collect::<Vec<_>>()).await
@@ -118,7 +137,7 @@ fn default_fallbacks(config: &Config) -> Vec<ModelId> {
 struct ModelBuilder<'a> {
     config: &'a Config,
     local: &'a dyn Fn(Option<&str>) -> Arc<dyn Model>,
-    quotas: Arc<QuotaStore>,
+    shared: Arc<Shared>,
     servers: HashMap<Provider, Arc<Server>>,
     candidates: HashMap<ModelId, Candidate>,
     hosted: Vec<Arc<Endpoint>>,
@@ -139,13 +158,14 @@ impl ModelBuilder<'_> {
                 fallbacks.push(self.candidate(model)?);
             }
         }
+        let quotas = self.shared.quotas.clone();
         Ok(match first {
             Candidate::Local(_) if needs_vision => {
                 return Err(Problem::new("the embedded model cannot be the vision model")
                     .hint("name a hosted model in SLEUTH_VISION_MODEL, or unset it"));
             }
             Candidate::Local(model) if fallbacks.is_empty() => model,
-            first => Arc::new(FallbackModel { first, fallbacks, needs_vision }),
+            first => Arc::new(FallbackModel { first, fallbacks, needs_vision, quotas }),
         })
     }
 
@@ -158,7 +178,7 @@ impl ModelBuilder<'_> {
         } else {
             let server = Arc::new(self.config.server(model.provider)?);
             let server = self.servers.entry(model.provider).or_insert(server).clone();
-            let endpoint = Arc::new(Endpoint::new(model, self.config, server, self.quotas.clone()));
+            let endpoint = Arc::new(Endpoint::new(model, self.config, server, self.shared.clone()));
             self.hosted.push(endpoint.clone());
             Candidate::Hosted(endpoint)
         };

@@ -1,11 +1,13 @@
 //! A request as one model is to get it: without what that model cannot take, and changed after
 //! each reply that was of no use.
 
-use sleuth_agent::{Assistant, Message, Part, Request, ToolCall, ToolChoice, prompts};
+use sleuth_agent::{Assistant, Message, Part, Request, ToolCall, ToolChoice, ToolSpec, prompts};
 
 use crate::capabilities::{Capabilities, Feature, Thinking};
 use crate::fault::Blank;
 use crate::node::Node;
+use crate::omissions::{Item, Omissions, parts};
+use crate::schema;
 
 const EMPTY: &str = include_str!("../prompts/empty.txt");
 const MALFORMED: &str = include_str!("../prompts/malformed.txt");
@@ -22,6 +24,10 @@ pub(crate) struct FailedTries {
     pub(crate) blanks: u32,
     pub(crate) last_blank: Option<Blank>,
     pub(crate) rejections: u32,
+    /// The server refuses some schema, and has not said which.
+    pub(crate) without_tools: bool,
+    /// The most output tokens that the credit covers.
+    pub(crate) affordable: Option<u32>,
     /// The request is about its images, so they are never left out.
     pub(crate) keep_media: bool,
 }
@@ -30,6 +36,7 @@ pub(crate) struct PreparedRequest {
     pub(crate) request: Request,
     pub(crate) thinking: Thinking,
     pub(crate) output_limit: Option<u32>,
+    pub(crate) temperature: Option<f64>,
     pub(crate) tuning: bool,
 }
 
@@ -39,20 +46,42 @@ impl PreparedRequest {
         original: &Request,
         name: &str,
         can: &Capabilities,
+        omissions: &Omissions,
         failed: FailedTries,
     ) -> Self {
-        let FailedTries { blanks, last_blank, rejections, keep_media } = failed;
+        let FailedTries { blanks, last_blank, rejections, keep_media, .. } = failed;
         let plain = rejections > 0;
         let mut request = original.clone();
 
-        if !can.has(Feature::Tools) || blanks >= 4 {
+        let is_refused =
+            |tool: &ToolSpec| omissions.contains(&Item::Tool { model: name, name: &tool.name });
+        if !can.has(Feature::Tools)
+            || blanks >= 4
+            || failed.without_tools
+            || request.tools.iter().all(is_refused)
+        {
             remove_tools(&mut request);
+        }
+        request.tools.retain(|tool| !is_refused(tool));
+        for tool in &mut request.tools {
+            tool.parameters = schema::flatten(&tool.parameters);
         }
         if request.tools.is_empty() || plain || blanks >= 3 {
             request.messages = request.messages.into_iter().map(without_calls).collect();
         }
         let no_media = !keep_media && (blanks >= 5 || rejections >= 2);
-        fit_messages(&mut request.messages, name, can, no_media);
+        let takes_video = |url: &str| {
+            can.watches_video_links && (keep_media || !omissions.contains(&Item::Video { url }))
+        };
+        fit_media(&mut request.messages, can, takes_video, no_media);
+        for message in &mut request.messages {
+            if let Message::Assistant(said) = message {
+                said.native.take_if(|native| {
+                    native.model != name || omissions.contains(&Item::Signed(&native.content))
+                });
+                fill_blanks(said);
+            }
+        }
 
         let forced = match last_blank {
             Some(Blank::MalformedCall) if blanks >= 2 => false,
@@ -76,9 +105,17 @@ impl PreparedRequest {
         } else {
             can.thinking
         };
+        let cannot_stop = thinking == Thinking::Off && !can.has(Feature::ThinkingOff);
+        let thinking = if cannot_stop { Thinking::Low } else { thinking };
         let output_limit = (can.output_limit.filter(|_| can.has(Feature::OutputLimit)))
             .map(|limit| if out_of_tokens { limit.saturating_mul(2) } else { limit });
-        Self { request, thinking, output_limit, tuning: can.has(Feature::Tuning) && !plain }
+        Self {
+            request,
+            thinking,
+            output_limit: output_limit.into_iter().chain(failed.affordable).min(),
+            temperature: can.temperature.filter(|_| can.has(Feature::Temperature) && !plain),
+            tuning: can.has(Feature::Tuning) && !plain,
+        }
     }
 
     pub(crate) fn is_forced(&self) -> bool {
@@ -100,8 +137,10 @@ impl PreparedRequest {
         let features = [
             (Feature::ForcedChoice, self.is_forced()),
             (Feature::ThinkingWithTools, has_tools && self.thinking != Thinking::Off),
+            (Feature::ThinkingOff, self.thinking == Thinking::Off),
             (Feature::ThinkingFlag, self.thinking != Thinking::Default),
             (Feature::OutputLimit, self.output_limit.is_some()),
+            (Feature::Temperature, self.temperature.is_some()),
             (Feature::Tuning, self.tuning),
             (Feature::Images, has_media(false)),
             (Feature::Audio, has_media(true)),
@@ -115,11 +154,20 @@ pub(crate) fn has_media(request: &Request) -> bool {
     parts(request).any(|part| !matches!(part, Part::Text { .. }))
 }
 
-fn parts(request: &Request) -> impl Iterator<Item = &Part> {
-    request.messages.iter().flat_map(|message| match message {
-        Message::User { parts } => parts.as_slice(),
-        _ => &[],
-    })
+/// On the high side, at three bytes a token, since tables and code take more tokens than prose.
+pub(crate) fn estimate_tokens(request: &Request) -> u32 {
+    let part = |part: &Part| if let Part::Text { text } = part { text.len() } else { 3_000 };
+    let message = |message: &Message| match message {
+        Message::User { parts } => parts.iter().map(part).sum(),
+        Message::Assistant(said) => {
+            said.text.len() + said.calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+        }
+        Message::Tool { results } => results.iter().map(|result| result.text.len()).sum(),
+    };
+    let tools = request.tools.iter().map(|t| t.description.len() + t.parameters.to_string().len());
+    let bytes =
+        request.system.len() + request.messages.iter().map(message).chain(tools).sum::<usize>();
+    (bytes / 3).try_into().unwrap_or(u32::MAX)
 }
 
 fn remove_tools(request: &mut Request) {
@@ -152,13 +200,18 @@ fn without_calls(message: Message) -> Message {
     }
 }
 
-fn fit_messages(messages: &mut [Message], name: &str, can: &Capabilities, no_media: bool) {
+fn fit_media(
+    messages: &mut [Message],
+    can: &Capabilities,
+    takes_video: impl Fn(&str) -> bool,
+    no_media: bool,
+) {
     // The earliest media get the room, so that a longer request starts as the shorter one did.
     let mut room = MEDIA_BYTES;
     let mut takes = |part: &Part| match part {
         Part::Text { .. } => true,
         _ if no_media => false,
-        Part::VideoLink { .. } => can.watches_video_links,
+        Part::VideoLink { url } => takes_video(url),
         Part::Media(media) => {
             let feature = if media.is_audio() { Feature::Audio } else { Feature::Images };
             let fits = can.has(feature) && (1..=room).contains(&media.bytes.len());
@@ -167,31 +220,25 @@ fn fit_messages(messages: &mut [Message], name: &str, can: &Capabilities, no_med
         }
     };
     for message in messages {
-        match message {
-            Message::User { parts } => {
-                for part in parts.iter_mut().filter(|part| !takes(part)) {
-                    *part = Part::text(part.as_text());
-                }
-                // Gemini and Anthropic refuse an empty text, and a turn without parts.
-                parts.retain(|part| !matches!(part, Part::Text { text } if text.trim().is_empty()));
-                if parts.is_empty() {
-                    parts.push(Part::text("(nothing)"));
-                }
-            }
-            Message::Assistant(said) => {
-                said.native.take_if(|native| native.model != name);
-                if said.calls.is_empty() && said.text.trim().is_empty() {
-                    said.text = "(nothing)".to_owned();
-                }
-                // Servers parse the calls of the history, and fail on one that was cut short.
-                for call in said.calls.iter_mut() {
-                    if !Node::parse(&call.arguments).is_object() {
-                        call.arguments = "{}".to_owned();
-                    }
-                }
-            }
-            Message::Tool { .. } => {}
+        let Message::User { parts } = message else { continue };
+        for part in parts.iter_mut().filter(|part| !takes(part)) {
+            *part = Part::text(part.as_text());
         }
+        // Gemini and Anthropic refuse an empty text, and a turn without parts.
+        parts.retain(|part| !matches!(part, Part::Text { text } if text.trim().is_empty()));
+        if parts.is_empty() {
+            parts.push(Part::text("(nothing)"));
+        }
+    }
+}
+
+fn fill_blanks(said: &mut Assistant) {
+    if said.calls.is_empty() && said.text.trim().is_empty() {
+        said.text = "(nothing)".to_owned();
+    }
+    // Servers parse the calls of the history, and fail on one that was cut short.
+    for call in said.calls.iter_mut().filter(|call| !Node::parse(&call.arguments).is_object()) {
+        call.arguments = "{}".to_owned();
     }
 }
 

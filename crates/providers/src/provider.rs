@@ -14,7 +14,7 @@ pub(crate) const HUB_TOKEN: &str = "HF_TOKEN";
 pub(crate) struct Entry {
     pub(crate) wire: &'static dyn Wire,
     pub(crate) base_url: &'static str,
-    /// The default, then the others that suit an agent.
+    /// The default, then the others that suit an agent, each with a quota of its own.
     pub(crate) models: &'static [&'static str],
     /// For a provider whose default model does not see.
     pub(crate) vision_model: Option<&'static str>,
@@ -22,8 +22,10 @@ pub(crate) struct Entry {
     /// Whether it takes audio and video links.
     pub(crate) multimedia: bool,
     pub(crate) default_thinking: Thinking,
-    /// Zero is no limit.
-    pub(crate) requests_per_minute: u32,
+    /// Groups of about equal strength, within which nothing is gained by waiting for one.
+    pub(crate) equals: &'static [&'static [&'static str]],
+    /// The free tier's calls a day, as users report them.
+    pub(crate) free_calls_per_day: &'static [(&'static str, u32)],
     /// The POSIX time zone at whose midnight daily quotas reset.
     pub(crate) quota_zone: &'static str,
     /// The protocol is one that anybody's server may speak: at another address there may be no
@@ -39,7 +41,8 @@ const USUAL: Entry = Entry {
     context_tokens: 128_000,
     multimedia: false,
     default_thinking: Thinking::Default,
-    requests_per_minute: 0,
+    equals: &[],
+    free_calls_per_day: &[],
     quota_zone: "UTC0",
     any_server: false,
 };
@@ -85,12 +88,23 @@ providers! {
         models: &[
             "gemini-3.8-flash",
             "gemini-4-hydrogen",
-            "gemini-flash-latest",
+            "gemini-3.6-flash",
             "gemini-3.5-flash-lite",
+            "gemini-3.1-flash-lite",
+        ],
+        equals: &[
+            &["gemini-3.8-flash", "gemini-4-hydrogen", "gemini-3.6-flash"],
+            &["gemini-3.5-flash-lite", "gemini-3.1-flash-lite"],
+        ],
+        free_calls_per_day: &[
+            ("gemini-3.8-flash", 20),
+            ("gemini-4-hydrogen", 20),
+            ("gemini-3.6-flash", 20),
+            ("gemini-3.5-flash-lite", 500),
+            ("gemini-3.1-flash-lite", 500),
         ],
         context_tokens: 1_000_000,
         multimedia: true,
-        requests_per_minute: 9,
         quota_zone: "PST8PDT,M3.2.0,M11.1.0",
         ..USUAL
     },
@@ -161,6 +175,16 @@ impl Provider {
 }
 
 impl ModelId {
+    pub(crate) fn free_calls_per_day(&self) -> Option<u32> {
+        let mut known = self.provider.entry().free_calls_per_day.iter();
+        known.find(|(id, _)| *id == self.id).map(|(_, calls)| *calls)
+    }
+
+    pub(crate) fn is_equal_in_strength(&self, other: &Self) -> bool {
+        let has_both = |ids: &&[&str]| ids.contains(&&*self.id) && ids.contains(&&*other.id);
+        self.provider == other.provider && self.provider.entry().equals.iter().any(has_both)
+    }
+
     /// A guess from the name. If it is wrong, the server refuses the image and that is remembered.
     pub(crate) fn likely_sees(&self) -> bool {
         const FAMILIES: &[&str] = &[

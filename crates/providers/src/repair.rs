@@ -13,13 +13,13 @@ use crate::wire::{self, Decoded, Stop};
 const CALL_MARKS: &[&str] = &["<tool_call>", "[TOOL_CALLS]", "<|python_tag|>", "```json"];
 
 pub(crate) fn reply(model: &str, decoded: Decoded, request: &Request) -> Result<Reply, Fault> {
-    let Decoded { text, mut calls, native, stop, reason, usage } = decoded;
+    let Decoded { text, mut calls, native, stop, reason, usage, cost, .. } = decoded;
     let fault = |kind, what: &str| {
         let cause = match reason.trim() {
             "" => what.to_owned(),
             reason => format!("{what} ({reason})"),
         };
-        Err(Fault { usage: Some(usage), ..Fault::new(kind, cause) })
+        Err(Fault { spent: Some(Box::new((usage, cost))), ..Fault::new(kind, cause) })
     };
     let mut text = without_thinking(&text);
     if calls.is_empty()
@@ -46,7 +46,7 @@ pub(crate) fn reply(model: &str, decoded: Decoded, request: &Request) -> Result<
     give_ids(&mut calls, &request.messages);
     let native = Some(Native { model: model.to_owned(), content: Value::String(native) });
     let message = Assistant { text: text.to_owned(), calls, native };
-    Ok(Reply { model: model.to_owned(), message, cut_off, usage })
+    Ok(Reply { model: model.to_owned(), message, cut_off, usage, cost })
 }
 
 fn without_thinking(text: &str) -> &str {

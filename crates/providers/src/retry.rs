@@ -9,12 +9,14 @@ use crate::capabilities::Feature;
 use crate::endpoint::Endpoint;
 use crate::fault::{Blank, Fault, Kind};
 use crate::prepared::{self, FailedTries};
-use crate::rate_limit::Priority;
+use crate::rate_limit::SlotRequest;
 
 /// After so many failures, the other models go first.
 const FAILURES_BEFORE_OTHERS: u32 = 3;
 const MOST_BLANKS: u32 = 6;
 const MOST_BLOCKS: u32 = 2;
+/// Past so many refused schemas, the request goes without tools.
+const MOST_BAD_TOOLS: u32 = 3;
 /// A server that has sent only invalid responses, and so many, is not the API.
 const MOST_INVALID: u32 = 7;
 /// How long later requests prefer other models to one that is down or hangs.
@@ -38,6 +40,9 @@ pub(crate) struct RetryState {
     pub(crate) stalled: bool,
     pub(crate) in_flight: usize,
     failures: u32,
+    /// A quick retry would fail too, or spend scarce quota.
+    needs_time: bool,
+    bad_tools: u32,
     invalid: u32,
     blocks: u32,
     given_up: Vec<Feature>,
@@ -50,18 +55,20 @@ impl RetryState {
     }
 
     pub(crate) fn is_unreliable(&self) -> bool {
-        self.stalled || self.failures + self.failed.blanks >= FAILURES_BEFORE_OTHERS
+        self.stalled
+            || self.needs_time
+            || self.failures + self.failed.blanks >= FAILURES_BEFORE_OTHERS
     }
 
     /// When the model can be asked, if before the deadline. If not, `problem` says why.
     pub(crate) fn ready(
         &mut self,
         model: &Endpoint,
-        priority: Priority,
+        slot_request: SlotRequest,
         now: Instant,
         deadline: Instant,
     ) -> Option<Instant> {
-        let slot = model.limiter.slot(priority, now);
+        let slot = model.limiter.next_slot(slot_request).unwrap_or(now);
         let mut ready = slot.max(self.not_before.unwrap_or(now));
         if self.failed.keep_media && !model.profile().sees {
             let problem = Problem::new("it does not take images");
@@ -72,10 +79,7 @@ impl RetryState {
             self.problem = Some(pause.why);
             self.excluded = (!pause.worth_waiting).then_some(Excluded::Unavailable);
         } else if slot >= deadline && self.problem.is_none() {
-            let pace = model.limiter.limit;
-            let problem = Problem::new(format!("the pace of {pace} a minute leaves no slot"));
-            let hint = "raise SLEUTH_REQUESTS_PER_MINUTE, or add to SLEUTH_FALLBACK_MODELS";
-            self.problem = Some(problem.hint(hint));
+            self.problem = Some(model.limiter.explain());
         }
         (self.excluded.is_none() && ready < deadline).then_some(ready)
     }
@@ -102,6 +106,11 @@ impl RetryState {
         match fault.kind {
             _ if self.excluded.is_some() => String::new(),
             Kind::Lacks(feature) => format!(" Going on without {}.", feature.name()),
+            Kind::BadVideo => " Going on without the video.".to_owned(),
+            Kind::BadTool(_) if self.failed.without_tools => " Going on without tools.".to_owned(),
+            Kind::BadTool(_) => " Going on without that tool.".to_owned(),
+            Kind::BadSignature => " Going on without the earlier thinking.".to_owned(),
+            Kind::Unaffordable(tokens) => format!(" Asking for {tokens} tokens at most."),
             Kind::Blank(_) | Kind::Blocked | Kind::Rejected => " Changing the request.".to_owned(),
             _ => " Trying again.".to_owned(),
         }
@@ -126,7 +135,7 @@ impl RetryState {
                 (!model.has_answered() && self.invalid >= MOST_INVALID)
                     .then_some(Excluded::Unavailable)
             }
-            Kind::Transient | Kind::RateLimited => {
+            Kind::Transient | Kind::Overloaded | Kind::RateLimited => {
                 self.back_off(fault, model);
                 None
             }
@@ -138,6 +147,17 @@ impl RetryState {
             Kind::Lacks(Feature::Images) if self.failed.keep_media => Some(Excluded::Unavailable),
             Kind::Lacks(feature) if !self.given_up.contains(&feature) => {
                 self.given_up.push(feature);
+                None
+            }
+            Kind::BadVideo => self.failed.keep_media.then_some(Excluded::Refused),
+            Kind::BadSignature => None,
+            Kind::BadTool(place) => {
+                self.bad_tools += 1;
+                self.failed.without_tools = place.is_none() || self.bad_tools > MOST_BAD_TOOLS;
+                None
+            }
+            Kind::Unaffordable(tokens) => {
+                self.failed.affordable = Some(tokens);
                 None
             }
             Kind::TooLong(_) => Some(Excluded::Refused),
@@ -164,11 +184,19 @@ impl RetryState {
 
     fn back_off(&mut self, fault: &Fault, model: &Endpoint) {
         self.failures += 1;
-        // A limit that names no delay is seldom over in a fraction of a second.
-        let slower = if fault.kind == Kind::RateLimited && fault.wait.is_none() { 2 } else { 0 };
-        // 0.2 s, doubling to 10 s, less up to a quarter.
-        let delay = Duration::from_millis(10_000.min(100 << (self.failures + slower).min(7)));
-        self.not_before = Some(Instant::now() + delay.mul_f64(1.0 - fastrand::f64() / 4.0));
+        let (first_seconds, most_seconds) = match fault.kind {
+            _ if fault.wait.is_some() => (0.2, 10.0),
+            // Gemini counts a failed request against the day's quota.
+            Kind::Overloaded | Kind::Transient if model.limiter.is_scarce() => (4.0, 60.0),
+            Kind::Overloaded => (1.5, 30.0),
+            // A limit that names no delay is seldom over in a fraction of a second.
+            Kind::RateLimited => (0.8, 10.0),
+            _ => (0.2, 10.0),
+        };
+        self.needs_time |= first_seconds >= 1.0;
+        let doubled = first_seconds * f64::from(1 << (self.failures - 1).min(8));
+        let delay = doubled.min(most_seconds) * (1.0 - fastrand::f64() / 4.0);
+        self.not_before = Some(Instant::now() + Duration::from_secs_f64(delay));
         if self.failures >= FAILURES_BEFORE_OTHERS {
             model.avoid_for(DOWN_FOR);
         }

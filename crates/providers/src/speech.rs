@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
+use reqwest::Method;
 use reqwest::multipart::{Form, Part};
 use serde_json::json;
 use sleuth_agent::{Media, Problem, text};
@@ -114,7 +115,10 @@ impl Speech {
             }
         };
         let timeout = self.timeout.min(deadline.duration_since(Instant::now()));
-        let body = classify::check(self.server.post(&path, BEARER, timeout, fill).await?, &[])?;
+        let body = classify::check(
+            self.server.send(Method::POST, &path, BEARER, timeout, fill).await?,
+            None,
+        )?;
         let transcript = Node::parse(&body).get("text").read::<String>();
         Ok(transcript.ok_or_else(|| Fault::invalid_response(&body))?.trim().to_owned())
     }

@@ -10,6 +10,7 @@ mod embedded;
 mod eval;
 mod eval_course;
 mod eval_format;
+mod free_tier;
 mod init;
 mod logging;
 mod mcp;

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use sleuth_agent::Problem;
-use sleuth_providers::{ModelId, Thinking};
+use sleuth_providers::{ModelId, ModelPrice, Thinking};
 use sleuth_sandbox::Backend;
 use sleuth_web::HostPort;
 use tracing::level_filters::LevelFilter;
 use url::Url;
 
-use super::value::{self, Count, LogFormat, Secret};
+use super::value::{self, Count, LogFormat, Secret, Temperature};
 use super::values::{Declared, Values};
 use super::{McpServer, mcp};
 
@@ -76,10 +76,16 @@ settings! {
     "vision_model" => vision_model: Option<ModelId> = "";
     /// Puts GAIA answers into form. Unset, the solver does
     "formatter_model" => formatter_model: Option<ModelId> = "";
-    /// For each model, over a sliding minute. Unset, 9 for Gemini; 0 is no limit
+    /// For each model, over a sliding minute. Unset, what a 429 states; 0 is no limit
     "requests_per_minute" => requests_per_minute: Option<u32> = "";
     /// `default`, `off`, `low`, `medium` or `high`
     "thinking" => thinking: Thinking = "default";
+    /// From 0 to 2, for hosted models but Anthropic's
+    "temperature" => temperature: Option<Temperature> = "";
+    /// Whether `openai:` models are asked through Responses. Unset, only at OpenAI's own address
+    "responses_api" => responses_api: Option<bool> = "";
+    /// Each is `provider:id=INPUT/OUTPUT`, in US dollars for a million tokens
+    "prices" => prices: Vec<ModelPrice> = "";
     /// The model's context, where it differs from the provider's usual one
     "context_tokens" => context_tokens: Option<Count> = "";
     /// Longest reply asked of a hosted model

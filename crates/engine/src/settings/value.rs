@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sleuth_providers::{ModelId, Thinking};
+use sleuth_providers::{ModelId, ModelPrice, Thinking};
 use sleuth_sandbox::Backend;
 use sleuth_web::HostPort;
 use tracing::level_filters::LevelFilter;
@@ -64,6 +64,16 @@ impl Value for Count {
     fn parse(text: &str) -> Result<Self, String> {
         let count = u32::parse(text).ok().filter(|count| *count > 0);
         count.map(Self).ok_or_else(|| "use a whole number of 1 or more".into())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Temperature(pub f64);
+
+impl Value for Temperature {
+    fn parse(text: &str) -> Result<Self, String> {
+        let value = text.parse().ok().filter(|value| (0.0..=2.0).contains(value));
+        value.map(Self).ok_or_else(|| "use a number from 0 to 2, such as 0.7".into())
     }
 }
 
@@ -161,7 +171,7 @@ macro_rules! parsed_by_from_str {
     )+};
 }
 
-parsed_by_from_str!(ModelId, Backend, HostPort);
+parsed_by_from_str!(ModelId, ModelPrice, Backend, HostPort);
 
 impl<T: Value> Value for Option<T> {
     const SECRET: bool = T::SECRET;

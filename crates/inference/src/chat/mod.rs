@@ -80,7 +80,13 @@ impl LocalChat {
         let generated = generated.await.map_err(ModelError::Refused)?;
         let generate::Generated { text, cut_off, usage } =
             generated.ok_or(ModelError::ContextTooLong)?;
-        Ok(Reply { model, message: Assistant { text, ..Assistant::default() }, cut_off, usage })
+        Ok(Reply {
+            model,
+            message: Assistant { text, ..Assistant::default() },
+            cut_off,
+            usage,
+            cost: None,
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sleuth_agent::{Assistant, Message, Part, ToolResult, Usage};
 
-use super::{Decoded, Stop, Wire, call, declaration, native};
+use super::{Decoded, Stop, Wire, call, declaration, native, of_type};
 use crate::Thinking;
 use crate::fault::Fault;
 use crate::http::KeyHeader;
@@ -63,9 +63,12 @@ impl Wire for Anthropic {
         }
         let reason = reply.get("stop_reason").text();
         let cached_tokens = usage.get("cache_read_input_tokens").count();
+        let cache_writes = usage.get("cache_creation_input_tokens").count();
         Ok(Decoded {
-            text: blocks(content, "text").map(|block| block.get("text").text()).collect(),
-            calls: blocks(content, "tool_use")
+            cache_writes,
+            cost: None,
+            text: of_type(content, "text").map(|block| block.get("text").text()).collect(),
+            calls: of_type(content, "tool_use")
                 .map(|block| call(block.get("id"), block.get("name"), block.get("input")))
                 .collect(),
             native: content.json().to_owned(),
@@ -77,17 +80,13 @@ impl Wire for Anthropic {
             reason,
             usage: Usage {
                 input_tokens: (usage.get("input_tokens").count())
-                    .saturating_add(usage.get("cache_creation_input_tokens").count())
+                    .saturating_add(cache_writes)
                     .saturating_add(cached_tokens),
                 cached_tokens,
                 output_tokens: usage.get("output_tokens").count(),
             },
         })
     }
-}
-
-fn blocks<'a>(content: Node<'a>, kind: &str) -> impl Iterator<Item = Node<'a>> {
-    content.items().into_iter().filter(move |block| block.get("type").text() == kind)
 }
 
 fn message(message: &Message) -> Raw {
@@ -111,7 +110,7 @@ fn user_block(part: &Part) -> Value {
 
 fn assistant_content(said: &Assistant) -> Raw {
     let content = native(said);
-    let native_ids = blocks(content, "tool_use").map(|block| block.get("id").text());
+    let native_ids = of_type(content, "tool_use").map(|block| block.get("id").text());
     if content.exists() && native_ids.eq(said.calls.iter().map(|call| safe_id(&call.id))) {
         return content.to_raw();
     }

@@ -107,6 +107,9 @@ fn generation_config(prepared: &PreparedRequest) -> Value {
     if let Some(limit) = prepared.output_limit {
         set(&mut config, "maxOutputTokens", limit);
     }
+    if let Some(temperature) = prepared.temperature {
+        set(&mut config, "temperature", temperature);
+    }
     if let Some(seed) = prepared.seed() {
         set(&mut config, "seed", seed);
     }

@@ -1,8 +1,9 @@
-//! The three protocols. Each turns a request into a body, and a successful body into a reply.
+//! The protocols. Each turns a request into a body, and a successful body into a reply.
 
 pub(crate) mod anthropic;
 pub(crate) mod gemini;
 pub(crate) mod openai;
+pub(crate) mod responses;
 
 use serde_json::{Value, json};
 use sleuth_agent::{Assistant, ToolCall, ToolSpec, Usage};
@@ -40,6 +41,10 @@ pub(crate) struct Decoded {
     /// The provider's own words for `stop`.
     pub(crate) reason: String,
     pub(crate) usage: Usage,
+    /// The part of the input that was written to a cache.
+    pub(crate) cache_writes: u64,
+    /// The provider's own figure, in US dollars.
+    pub(crate) cost: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -68,6 +73,10 @@ pub(crate) fn call(id: Node<'_>, name: Node<'_>, arguments: Node<'_>) -> ToolCal
 /// A tool, under the name that the protocol gives its schema.
 fn declaration(tool: &ToolSpec, schema: &str) -> Value {
     json!({ "name": tool.name, "description": tool.description, schema: tool.parameters })
+}
+
+fn of_type<'a>(list: Node<'a>, kind: &str) -> impl Iterator<Item = Node<'a>> {
+    list.items().into_iter().filter(move |item| item.get("type").text() == kind)
 }
 
 /// What was kept of a reply by [`Decoded::native`].

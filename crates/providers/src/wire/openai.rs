@@ -44,8 +44,7 @@ impl Wire for OpenAi {
         if prepared.is_forced() {
             set(&mut body, "tool_choice", "required");
         }
-        let effort = prepared.thinking.level().or(off.then_some("none"));
-        if let Some((field, value)) = effort.and_then(self.effort) {
+        if let Some((field, value)) = prepared.thinking.effort().and_then(self.effort) {
             set(&mut body, field, value);
         }
         // OpenAI's own reasoning models renamed the limit, and take no temperature.
@@ -55,8 +54,11 @@ impl Wire for OpenAi {
         }
         if let Some(seed) = prepared.seed() {
             set(&mut body, "seed", seed);
-        } else if prepared.tuning && !reasons && (off || request.tools.is_empty() && !may_think(id))
-        {
+        }
+        let greedy = prepared.tuning && prepared.seed().is_none() && !reasons;
+        if let Some(temperature) = prepared.temperature {
+            set(&mut body, "temperature", temperature);
+        } else if greedy && (off || request.tools.is_empty() && !may_think(id)) {
             set(&mut body, "temperature", 0);
         }
 
@@ -97,6 +99,8 @@ impl Wire for OpenAi {
                 .collect(),
             native: message.json().to_owned(),
             stop,
+            cache_writes: 0,
+            cost: usage.get("cost").read().filter(|cost| *cost >= 0.0),
             reason: format!("{reason} {refusal}"),
             usage: Usage {
                 input_tokens: usage.get("prompt_tokens").count(),

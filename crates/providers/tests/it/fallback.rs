@@ -45,7 +45,8 @@ async fn a_model_that_is_retired_down_or_blank_gives_way() {
     let cases = [
         (error(404, "gone"), vec!["a", "b", "b"]),
         (quota("PerMinute", "500s"), vec!["a", "b", "b"]),
-        (error(503, "overloaded"), vec!["a", "a", "a", "b", "b"]),
+        (error(503, "overloaded"), vec!["a", "b", "b"]),
+        (error(500, "internal"), vec!["a", "a", "a", "b", "b"]),
         (gemini(json!([])), vec!["a", "a", "a", "b", "a", "a", "a", "b"]),
     ];
     for (fault, asked) in cases {

@@ -116,6 +116,7 @@ async fn a_server_that_never_was_there_gives_one_message_for_all_its_models() {
         fallbacks: Some(vec![id("gemini:b")]),
         base_url: Some(format!("http://me:password@{address}/v1")),
         api_key: Some(KEY.into()),
+        requests_per_minute: Some(9),
         ..Config::default()
     });
     let said = outcome(ask(&models, &request()).await);

@@ -1,75 +1,20 @@
 //! Waiting, on a paused clock.
 
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
-use sleuth_agent::{Event, Message, Request, Usage};
+use sleuth_agent::{Request, Usage};
 use sleuth_providers::{Config, Models};
-use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::Instant;
 
+use crate::clock::{Clock, finish, until};
 use crate::fallback::first_fails;
 use crate::stand_in::*;
 
-/// A paused clock jumps ahead whenever the runtime is idle, even in the middle of an exchange,
-/// unless a blocking task is running. This holds one, so that only the test moves the clock.
-struct Clock {
-    _hold: std::sync::mpsc::Sender<()>,
-    notices: Arc<Mutex<Vec<String>>>,
-}
-
-impl Clock {
-    fn held() -> Self {
-        let (hold, released) = std::sync::mpsc::channel();
-        spawn_blocking(move || released.recv());
-        Self { _hold: hold, notices: Arc::default() }
-    }
-
-    fn start(&self, models: &Models, text: &str, seconds: u64) -> JoinHandle<String> {
-        let (model, notices) = (models.solver(), self.notices.clone());
-        let request = Request::single("", Message::user(text), within(seconds));
-        let events = move |event| {
-            if let Event::Notice { text } = event {
-                notices.lock().unwrap().push(text);
-            }
-        };
-        tokio::spawn(async move { outcome(model.complete(&request, &events).await) })
-    }
-
-    async fn until_notice(&self, text: &str) {
-        until(|| self.notices.lock().unwrap().iter().any(|notice| notice == text)).await;
-    }
-
-    async fn pass(&self, seconds: u64) {
-        tokio::time::advance(Duration::from_secs(seconds)).await;
-        for _ in 0..10 {
-            yield_briefly().await;
-        }
-    }
-}
-
-async fn yield_briefly() {
-    spawn_blocking(|| std::thread::sleep(Duration::from_millis(2))).await.unwrap();
-}
-
-async fn until(holds: impl Fn() -> bool) {
-    let started = std::time::Instant::now();
-    while !holds() {
-        assert!(started.elapsed().as_secs() < 60, "it never happened");
-        yield_briefly().await;
-    }
-}
-
-async fn finish(task: JoinHandle<String>) -> String {
-    until(|| task.is_finished()).await;
-    task.await.unwrap()
-}
-
 #[tokio::test(start_paused = true)]
-async fn gemini_gets_nine_requests_in_any_minute_with_no_wait_before() {
+async fn a_limit_of_nine_lets_nine_requests_go_in_any_minute_with_no_wait_before() {
     let (clock, server) = (Clock::held(), StandIn::playing([gemini_says("ok")]).await);
-    let models = server.models(&["gemini:a"]);
+    let models = models(Config { requests_per_minute: Some(9), ..server.config(&["gemini:a"]) });
     assert_eq!(finish(clock.start(&models, "first", 180)).await, "ok");
     clock.pass(30).await;
     for _ in 0..8 {

@@ -73,6 +73,19 @@ fn fallbacks_are_implied_only_when_no_model_is_named() {
 }
 
 #[test]
+fn geminis_fallbacks_have_a_quota_each_and_end_in_large_ones() {
+    let left = models(with_keys(&["GOOGLE_API_KEY"])).calls_left_today().unwrap();
+    assert_eq!(
+        left.text,
+        "Calls left today, if the key is on the free tier: 20 on gemini:gemini-3.8-flash, \
+         20 on gemini:gemini-4-hydrogen, 20 on gemini:gemini-3.6-flash, \
+         500 on gemini:gemini-3.5-flash-lite, 500 on gemini:gemini-3.1-flash-lite"
+    );
+    assert_eq!(left.total, Some(1060));
+    assert_eq!(models(with_keys(&["OPENAI_API_KEY"])).calls_left_today(), None);
+}
+
+#[test]
 fn a_hugging_face_key_alone_sets_up_every_purpose() {
     let models = models(with_keys(&["HF_INFERENCE_KEY"]));
     assert_eq!(models.solver().profile().name, "hf:Qwen/Qwen3-32B");

@@ -127,8 +127,8 @@ async fn read(stream: &mut BufReader<TcpStream>) -> Option<Seen> {
     let mut head = String::new();
     while stream.read_line(&mut head).await.ok()? > 2 {}
     let headers = head.to_lowercase();
-    let length = headers.lines().find_map(|line| line.strip_prefix("content-length: "))?;
-    let mut body = vec![0; length.parse().ok()?];
+    let length = headers.lines().find_map(|line| line.strip_prefix("content-length: "));
+    let mut body = vec![0; length.unwrap_or("0").parse().ok()?];
     stream.read_exact(&mut body).await.ok()?;
     let path = head.split(' ').nth(1)?.to_owned();
     Some(Seen { path, headers, body: String::from_utf8_lossy(&body).into() })
@@ -171,7 +171,8 @@ impl Model for Echo {
     async fn complete(&self, request: &Request, _: &dyn Events) -> Result<Reply, ModelError> {
         let text = format!("{} tools. {}", request.tools.len(), request.system);
         let message = Assistant { text, ..Assistant::default() };
-        Ok(Reply { model: self.0.clone(), message, cut_off: false, usage: Usage::default() })
+        let (model, usage) = (self.0.clone(), Usage::default());
+        Ok(Reply { model, message, cut_off: false, usage, cost: None })
     }
 }
 

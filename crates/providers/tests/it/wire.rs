@@ -6,9 +6,10 @@ use sleuth_providers::{Config, Thinking};
 
 use crate::stand_in::*;
 
-const EXACT: &str = r#"{"big":123456789012345678901234567890,"whole":30064,"real":30064.0}"#;
+pub(crate) const EXACT: &str =
+    r#"{"big":123456789012345678901234567890,"whole":30064,"real":30064.0}"#;
 
-fn rich_request() -> Request {
+pub(crate) fn rich_request() -> Request {
     let parts = vec![
         Part::text("Look."),
         media("a.png", "image/png"),
@@ -181,6 +182,28 @@ async fn numbers_stay_exact_and_signatures_return_only_to_their_own_model() {
         }
         assert_eq!(to_own.body.matches("\"c1\"").count(), 2, "the call and its result");
         assert!(to_own.body.starts_with(first.body.trim_end_matches("]}")), "it only grows");
+    }
+}
+
+#[tokio::test]
+async fn a_temperature_goes_to_each_protocol_that_has_one_until_it_is_refused() {
+    let places = ["/generationConfig/temperature", "/temperature", "/temperature"];
+    for ((provider, reply), place) in signed_calls().into_iter().zip(places) {
+        let refusal = error(400, "Unsupported value: 'temperature' does not support 0.7");
+        let server = StandIn::with(move |_, seen| {
+            if seen.body.contains("temperature") { refusal.clone() } else { status(200, &reply) }
+        })
+        .await;
+        let models =
+            models(Config { temperature: Some(0.7), ..server.config(&[&format!("{provider}:m")]) });
+        for _ in 0..2 {
+            ask(&models, &Request { seed: 7, ..request() }).await.unwrap();
+        }
+        let seen = server.seen();
+        let sent: Value = seen.iter().map(|seen| json!(seen.json().pointer(place))).collect();
+        let is_anthropic = provider == "anthropic";
+        assert_eq!(sent, if is_anthropic { json!([null, null]) } else { json!([0.7, null, null]) });
+        assert_eq!(seen[1].body.contains("\"seed\":7"), !is_anthropic);
     }
 }
 

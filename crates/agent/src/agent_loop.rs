@@ -7,8 +7,9 @@ use tokio::time::Instant;
 use crate::action::{self, Action};
 use crate::dispatch::Dispatcher;
 use crate::{
-    ActionMode, Answer, Archive, Budget, Event, Events, History, Json, Message, Model, ModelError,
-    Problem, Reply, Request, Solution, ToolCall, ToolChoice, ToolResult, Toolbox, prompts,
+    ActionMode, Answer, Archive, Budget, Ending, Event, Events, Explanation, History, Json,
+    Message, Model, ModelError, Problem, Reply, Request, Solution, ToolCall, ToolChoice,
+    ToolResult, Toolbox, prompts,
 };
 
 /// Replies in a row that neither act nor answer, before the turn is given up.
@@ -17,7 +18,9 @@ const STEPS_BETWEEN_PLANS: u32 = 5;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Outcome {
-    Answered(Solution),
+    Answered(Solution, Box<Explanation>),
+    /// The model said that it cannot answer, and why.
+    GaveUp(String),
     /// The model had its chance and gave no answer.
     Unanswered(Problem),
     ModelFailed(ModelError),
@@ -58,7 +61,7 @@ pub struct Agent<'a> {
 }
 
 enum Step {
-    Answered(Solution),
+    Ended(Ending),
     Acted,
     Idle,
 }
@@ -80,7 +83,10 @@ impl Agent<'_> {
             let in_time = Instant::now() < last_call_time;
             let deadline = if in_time { last_call_time } else { budget.deadline };
             match self.execute(reply, action, deadline).await {
-                Step::Answered(solution) => return Outcome::Answered(solution),
+                Step::Ended(Ending::Answer(solution, explanation)) => {
+                    return Outcome::Answered(solution, explanation);
+                }
+                Step::Ended(Ending::CannotAnswer(reason)) => return Outcome::GaveUp(reason),
                 Step::Acted => idle = 0,
                 Step::Idle => idle += 1,
             }
@@ -161,14 +167,14 @@ impl Agent<'_> {
         let step = match action {
             Action::Calls(calls) => self.call_tools(calls, false, deadline).await,
             Action::CodeBlock(call) => self.call_tools(vec![call], true, deadline).await,
-            Action::Value(json) => Step::Answered(Answer::Json(json).into()),
+            Action::Value(json) => Step::Ended(Answer::Json(json).into()),
             Action::Prose(said) if self.state.accepts_prose && !self.state.plan_requested => {
-                Step::Answered(Answer::Json(Json::string(&said)).into())
+                Step::Ended(Answer::Json(Json::string(&said)).into())
             }
             Action::Prose(_) | Action::Nothing => Step::Idle,
         };
         match (&step, self.history.mode) {
-            (Step::Answered(_), _) | (Step::Acted, ActionMode::ResampledCode) => {}
+            (Step::Ended(_), _) | (Step::Acted, ActionMode::ResampledCode) => {}
             _ if reply.cut_off => self.history.add_text(prompts::CUT_OFF),
             (Step::Idle, ActionMode::ToolCalls) => self.history.add_text(prompts::NO_CALL),
             (Step::Idle, _) => self.history.add_text(prompts::NO_BLOCK),
@@ -186,12 +192,12 @@ impl Agent<'_> {
     ) -> Step {
         self.state.plan_requested = false;
         let outputs = self.state.dispatcher.run(self.tools, self.events, &calls, deadline).await;
-        let (mut results, mut attachments, mut solution) = (Vec::new(), Vec::new(), None);
+        let (mut results, mut attachments, mut ending) = (Vec::new(), Vec::new(), None);
         for (call, output) in calls.into_iter().zip(outputs) {
             let (text, failed) = (output.text, output.failed);
             results.push(ToolResult { call_id: call.id, name: call.name, text, failed });
             attachments.extend(output.attachments);
-            solution = solution.or(output.solution);
+            ending = ending.or(output.ending);
         }
         match results.first().filter(|_| is_block) {
             None => self.history.messages.push(Message::Tool { results }),
@@ -199,13 +205,13 @@ impl Agent<'_> {
                 self.history.messages.pop();
                 return Step::Acted;
             }
-            Some(result) if solution.is_none() => {
+            Some(result) if ending.is_none() => {
                 let prompt = if result.failed { prompts::BLOCK_FAILED } else { prompts::BLOCK_RAN };
                 self.history.add_text(&prompts::fill(prompt, &[("output", &result.text)]));
             }
             Some(_) => {}
         }
         self.history.add(attachments);
-        solution.map_or(Step::Acted, Step::Answered)
+        ending.map_or(Step::Acted, Step::Ended)
     }
 }

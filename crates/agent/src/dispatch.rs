@@ -29,7 +29,7 @@ impl Dispatcher {
         let mut outputs: Vec<ToolOutput> = Vec::new();
         let groups: Vec<_> = calls.chunk_by(|a, b| !writes(a) && !writes(b)).collect();
         for group in groups {
-            let finished = outputs.iter().any(|output| output.solution.is_some());
+            let finished = outputs.iter().any(|output| output.ending.is_some());
             let work: Vec<_> = group
                 .iter()
                 .map(|call| self.one(tools, events, call, finished, deadline))

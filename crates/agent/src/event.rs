@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, Json, Message, Problem, ToolCall, ToolSpec, Usage};
+use crate::{Answer, Explanation, Json, Message, Problem, ToolCall, ToolSpec, Usage};
 
 /// Where a run reports to.
 pub trait Events: Send + Sync {
@@ -102,6 +102,8 @@ pub enum Event {
         delay: Option<f64>,
         millis: u64,
     },
+    /// Of the answer that the task is about to finish with.
+    Explanation(Explanation),
     TaskFinished {
         status: TaskStatus,
         answer: Option<Answer>,

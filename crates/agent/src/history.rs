@@ -52,6 +52,15 @@ impl History {
         &self.messages
     }
 
+    pub fn mode(&self) -> ActionMode {
+        self.mode
+    }
+
+    /// For a conversation that goes on in a process whose prompt or tools may differ.
+    pub fn set_preamble(&mut self, system: &str, tools: Vec<ToolSpec>) {
+        *self = Self::new(self.mode, system, tools, std::mem::take(&mut self.messages));
+    }
+
     /// All of it, signed replies and media included, but for what `mask` hides.
     pub fn to_bytes(&self, mask: &Mask) -> Vec<u8> {
         let mut history = self.clone();
@@ -123,7 +132,8 @@ impl History {
         }
     }
 
-    pub(crate) fn tokens(&self) -> usize {
+    /// An estimate.
+    pub fn tokens(&self) -> usize {
         let message = |message: &Message| match message {
             Message::User { parts } => parts
                 .iter()

@@ -68,9 +68,9 @@ fn tools() -> Toolbox {
     tools.add_raw(spec, Effect::Writes, |arguments, _| {
         let code =
             ToolCall { id: String::new(), name: "run_code".into(), arguments }.code().unwrap();
-        let solution =
+        let ending =
             code.strip_prefix("answer ").map(|value| Answer::Json(Json::string(value)).into());
-        let output = ToolOutput { solution, failed: code == "raise", ..code.into() };
+        let output = ToolOutput { ending, failed: code == "raise", ..code.into() };
         Box::pin(async { Ok(output) })
     });
     tools
@@ -88,7 +88,8 @@ impl Script {
         let deadline = Instant::now() + Duration::from_secs(600);
         let agent = Agent { model: self, tools, archive: self, events: &|_| {}, history, state };
         match agent.run(Budget { steps, steps_remedy: "", tokens, deadline }).await {
-            Outcome::Answered(solution) => Ok(solution.answer.plain()),
+            Outcome::GaveUp(reason) => Err(reason),
+            Outcome::Answered(solution, _) => Ok(solution.answer.plain()),
             Outcome::Unanswered(problem) => Err(problem.message),
             Outcome::ModelFailed(error) => panic!("{error}"),
         }

@@ -44,6 +44,20 @@ pub fn size(bytes: u64) -> String {
     format!("{} {name}", number.trim_end_matches(".0"))
 }
 
+/// A CSV cell that a spreadsheet shows as text, where it would otherwise run it as a formula.
+pub fn inert_cell(cell: &str) -> std::borrow::Cow<'_, str> {
+    let start = cell.trim_start();
+    // Amounts, percentages and telephone numbers start with a sign too, and call nothing.
+    let is_signed_formula = start.starts_with(['+', '-'])
+        && start.contains(char::is_alphabetic)
+        && start.parse::<f64>().is_err();
+    if is_signed_formula || (start.starts_with(['=', '@']) && start.len() > 1) {
+        format!("'{cell}").into()
+    } else {
+        cell.into()
+    }
+}
+
 /// A Markdown code block.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Fence<'a> {

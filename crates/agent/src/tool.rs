@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::time::Instant;
 
-use crate::{Part, Problem, Solution};
+use crate::{Answer, Explanation, Part, Problem, Solution};
 
 /// Something a model can call. The schema comes from `Args`, whose doc comments the model reads.
 pub trait Tool: Send + Sync + 'static {
@@ -80,8 +80,22 @@ pub struct ToolOutput {
     pub attachments: Vec<Part>,
     /// Pictures that the call made in the task's folder, for people who watch the run.
     pub files: Vec<String>,
-    /// Ends the task.
-    pub solution: Option<Solution>,
+    pub ending: Option<Ending>,
+}
+
+/// How a call ends the turn.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Ending {
+    Answer(Solution, Box<Explanation>),
+    /// With the reason.
+    CannotAnswer(String),
+}
+
+impl From<Answer> for Ending {
+    /// An answer that the model stated and did not explain.
+    fn from(answer: Answer) -> Self {
+        Self::Answer(answer.into(), Box::default())
+    }
 }
 
 impl From<String> for ToolOutput {
@@ -104,6 +118,7 @@ pub(crate) struct Entry {
     pub(crate) spec: ToolSpec,
     pub(crate) effect: Effect,
     pub(crate) handler: Arc<Handler>,
+    listed: bool,
 }
 
 /// The tools on offer, with their types erased.
@@ -126,6 +141,14 @@ impl Toolbox {
         });
     }
 
+    /// Keeps a tool out of requests. A model that calls it all the same is served.
+    pub fn unlist(&mut self, name: &str) {
+        self.0
+            .iter_mut()
+            .filter(|entry| entry.spec.name == name)
+            .for_each(|entry| entry.listed = false);
+    }
+
     pub fn add_if(&mut self, usable: bool, tool: impl Tool) {
         if usable {
             self.add(tool);
@@ -142,7 +165,7 @@ impl Toolbox {
         + Sync
         + 'static,
     ) {
-        self.0.push(Entry { spec, effect, handler: Arc::new(handler) });
+        self.0.push(Entry { spec, effect, handler: Arc::new(handler), listed: true });
     }
 
     /// Adds the tools of `other` whose names are still free.
@@ -159,7 +182,7 @@ impl Toolbox {
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
-        self.0.iter().map(|entry| entry.spec.clone()).collect()
+        self.0.iter().filter(|entry| entry.listed).map(|entry| entry.spec.clone()).collect()
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Entry> {

@@ -1,7 +1,9 @@
 //! The `sleuth` command. Data goes to standard output, and everything else to standard error.
 
+mod answers;
 mod commands;
 mod context;
+mod inputs;
 mod logging;
 mod output;
 mod watch;

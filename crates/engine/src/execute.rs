@@ -26,7 +26,16 @@ pub(crate) async fn execute(
             let examples =
                 Examples { index: shared.recall(), count: settings.recall_examples as usize };
             let (services, time) = (services(policy).await?, settings.ask_deadline);
-            Ask { run, job, services, examples, time }.execute().await
+            Ask {
+                run,
+                job,
+                services,
+                examples,
+                instructions: settings.instructions.as_deref(),
+                time,
+            }
+            .execute()
+            .await
         }
         Job::Quiz(job) => {
             if let Some(left) = shared.models.calls_left_today() {

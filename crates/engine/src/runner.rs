@@ -73,14 +73,17 @@ impl Runner {
     }
 
     async fn admit(&self, id: &str, request: RunRequest) -> Result<RunHandle, Refusal> {
-        let RunRequest { job, files, parent, served } = request;
+        let RunRequest { mut job, files, parent, served } = request;
         if job.input().trim().is_empty() {
             return Err(Problem::new("the question is empty")
                 .hint("say what you want to know")
                 .into());
         }
         let lock = self.lock(id)?;
-        self.store.files.add_inputs(id, files).await?;
+        let names = self.store.files.add_inputs(id, files).await?;
+        if let Job::Ask(job) = &mut job {
+            job.files = names;
+        }
         let admission = tokio::time::timeout(ADMISSION_WAIT, self.admission.lock()).await;
         let _admission = admission.map_err(|_| Refusal::Busy)?;
         if let Some((_, handle)) = self.active().values().find(|(running, _)| job.joins(running)) {
@@ -142,18 +145,13 @@ impl Runner {
     /// Starts a new run with the job and the files of an earlier one.
     pub async fn repeat(&self, id: &str, served: bool) -> Result<RunHandle, Refusal> {
         let id = self.store.find(id).await?.id;
-        let input = self.store.files.input(&id)?;
-        let files = input
-            .files()
-            .into_iter()
-            .map(|(name, _)| Upload { path: input.path().join(&name), name });
-        self.submit(RunRequest {
-            job: self.job(&id).await?,
-            files: files.collect(),
-            parent: None,
-            served,
-        })
-        .await
+        let (input, job) = (self.store.files.input(&id)?, self.job(&id).await?);
+        let names = match &job {
+            Job::Ask(job) if job.follows.is_some() || !job.files.is_empty() => job.files.clone(),
+            _ => input.files().into_iter().map(|(name, _)| name).collect(),
+        };
+        let files = names.into_iter().map(|name| Upload { path: input.path().join(&name), name });
+        self.submit(RunRequest { job, files: files.collect(), parent: None, served }).await
     }
 
     /// The handle of a run that is at work, or waiting, in this process.

@@ -1,10 +1,12 @@
 //! Internal to Sleuth: one conversation, with its history, folder, Python, reader and tools.
 
+mod citations;
 mod evidence;
 mod models;
 mod prompt;
 mod python;
 mod reader;
+mod saved;
 mod services;
 mod session;
 mod tools;
@@ -17,6 +19,7 @@ pub use python::PythonService;
 pub use reader::{
     Converters, DownloadError, LoadedDocument, Network, PendingScreenshot, ReadOptions, TaskReader,
 };
+pub use saved::SavedSession;
 pub use services::Services;
 pub use session::{Input, Session};
 pub use tools::{BUILT_IN_TOOLS, QuizSite};

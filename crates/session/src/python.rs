@@ -1,10 +1,13 @@
 //! A session's Python.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use sleuth_agent::{Problem, Progress};
 use sleuth_platform::Folder;
+use sleuth_platform::files::blocking;
 use sleuth_sandbox::{Execution, PythonSession, Sandbox, Workspace};
 use tokio::time::Instant;
 
@@ -20,21 +23,55 @@ pub struct PythonService {
 pub(crate) struct Python {
     pub(crate) service: PythonService,
     pub(crate) process: PythonSession,
+    folder: Folder,
     raised: AtomicBool,
+    /// The files that code has made or changed, and whether it could have downloaded them.
+    written: Mutex<BTreeMap<String, bool>>,
 }
 
 impl Python {
     pub(crate) fn new(service: PythonService, folder: Folder) -> Self {
-        Self { process: service.workspace.session(folder), service, raised: AtomicBool::new(false) }
+        let (raised, written) = Default::default();
+        Self {
+            process: service.workspace.session(folder.clone()),
+            service,
+            folder,
+            raised,
+            written,
+        }
     }
 
     pub(crate) async fn run(&self, code: &str, deadline: Instant) -> Result<Execution, Problem> {
         // A first run may still be building the environment, which is no fault of the code.
         self.service.sandbox.prepare(&self.service.progress).await?;
+        let before = self.versions().await?;
         let ran =
             self.process.run(code, deadline.min(Instant::now() + self.service.timeout)).await?;
         self.raised.store(ran.failed || ran.answer_is_exception, Relaxed);
+        let changed =
+            self.versions().await?.into_iter().filter(|(name, now)| before.get(name) != Some(now));
+        self.written().extend(changed.map(|(name, _)| (name, ran.used_network)));
         Ok(ran)
+    }
+
+    pub(crate) fn written(&self) -> MutexGuard<'_, BTreeMap<String, bool>> {
+        self.written.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The size and time of each file in the folder.
+    async fn versions(&self) -> Result<HashMap<String, (u64, Option<SystemTime>)>, Problem> {
+        let folder = self.folder.clone();
+        blocking(move || {
+            let time = |name: &str| {
+                folder.path().join(name).symlink_metadata().and_then(|file| file.modified()).ok()
+            };
+            Ok(folder
+                .files()
+                .into_iter()
+                .map(|(name, size)| (name.clone(), (size, time(&name))))
+                .collect())
+        })
+        .await
     }
 
     pub(crate) fn last_code_raised(&self) -> bool {

@@ -1,14 +1,22 @@
 //! One conversation, and the folder, Python, reader and tools that it works with.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
-use sleuth_agent::{Agent, Events, History, Model, Outcome, Problem, Profile, Toolbox, TurnState};
+use sleuth_agent::{
+    Agent, Citation, Events, History, Model, Outcome, Problem, Profile, Toolbox, TurnState, prompts,
+};
 use sleuth_platform::Folder;
 use tokio::time::Instant;
 
+use crate::citations::Checker;
 use crate::python::Python;
 use crate::tools::{self, QuizSite};
-use crate::{PromptBuilder, Services, TaskReader};
+use crate::{PromptBuilder, SavedSession, Services, TaskReader};
+
+const VARIABLES_TIME: Duration = Duration::from_secs(30);
+const CHECK_TIME: Duration = Duration::from_secs(60);
 
 pub struct Session {
     services: Services,
@@ -19,12 +27,16 @@ pub struct Session {
     tools: Toolbox,
     history: History,
     state: TurnState,
+    /// From the turns that earlier processes took.
+    downloads: BTreeMap<String, String>,
+    own_files: BTreeSet<String>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each turn")]
 pub enum Input<'a> {
     /// Starts the conversation afresh. Files and Python's variables stay.
     Task(PromptBuilder<'a>),
+    /// A further question, with a budget of its own.
+    FollowUp(PromptBuilder<'a>),
     /// Why the last answer will not do. The budget of steps and tokens runs on.
     Feedback(String),
 }
@@ -37,8 +49,8 @@ impl Session {
         let Services { network, converters, mask, .. } = services.clone();
         let reader =
             Arc::new(TaskReader::new(folder, network, converters, mask, Arc::clone(&events)));
-        let (tools, history, state) = Default::default();
-        Self { services, events, reader, python, tools, history, state }
+        let (tools, history, state, downloads, own_files) = Default::default();
+        Self { services, events, reader, python, tools, history, state, downloads, own_files }
     }
 
     /// Runs the loop on `input`, until the model answers or a limit is reached.
@@ -48,6 +60,12 @@ impl Session {
                 self.tools = self.tools(prompt.quiz.clone());
                 self.history = prompt.build(&self.profile(), self.tools.specs());
                 self.state = TurnState::new(prompt.seed, prompt.quiz.is_none());
+            }
+            Input::FollowUp(prompt) => {
+                self.tools = self.tools(None);
+                let model = self.profile();
+                prompt.add_to(&mut self.history, &model, self.tools.specs());
+                self.state = TurnState::new(prompt.seed, true);
             }
             Input::Feedback(text) => self.history.add_text(&text),
         }
@@ -60,6 +78,66 @@ impl Session {
             state: &mut self.state,
         };
         agent.run(self.services.models.budget(deadline)).await
+    }
+
+    /// Goes on from an earlier session, whose files are in this one's folder. Returns what the model
+    /// must be told about Python's variables. No earlier code is run again.
+    pub async fn restore(&mut self, saved: SavedSession) -> String {
+        let SavedSession { history, downloads, own_files } = saved;
+        (self.history, self.downloads, self.own_files) = (history, downloads, own_files);
+        let Ok(python) = &self.python else { return String::new() };
+        let variables = python
+            .process
+            .restore_variables(Instant::now() + VARIABLES_TIME)
+            .await
+            .unwrap_or_default();
+        if variables.restored.is_empty() && variables.lost.is_empty() {
+            return prompts::VARIABLES_UNSAVED.to_owned();
+        }
+        let lines = [
+            (prompts::VARIABLES_KEPT, variables.restored),
+            (prompts::VARIABLES_LOST, variables.lost),
+        ];
+        let lines = lines.iter().filter(|(_, names)| !names.is_empty());
+        lines
+            .map(|(prompt, names)| prompts::fill(prompt, &[("names", &names.join(", "))]) + "\n")
+            .collect()
+    }
+
+    /// Writes Python's variables into the folder, and returns the rest for `SavedSession::from_bytes`.
+    pub async fn save(&self) -> Result<Vec<u8>, Problem> {
+        if let Ok(python) = &self.python {
+            // If this fails, the follow-up's model is told that the variables are lost.
+            let _ = python.process.save_variables(Instant::now() + VARIABLES_TIME).await;
+        }
+        let (downloads, own_files) = self.provenance();
+        SavedSession { history: self.history.clone(), downloads, own_files }
+            .into_bytes(&self.services.mask)
+    }
+
+    /// Looks for each quote in what this conversation has read.
+    pub async fn check_citations(&self, citations: &mut [Citation]) {
+        let ((downloads, own_files), deadline) = (self.provenance(), Instant::now() + CHECK_TIME);
+        let (reader, messages) = (self.reader.as_ref(), self.history.messages());
+        let checker =
+            Checker { reader, messages, downloads: &downloads, own_files: &own_files, deadline };
+        for citation in citations {
+            checker.check(citation).await;
+        }
+    }
+
+    /// The files that this session's code has made or changed, and that are still there.
+    pub fn made_files(&self) -> Vec<String> {
+        let written = self.python.iter().flat_map(|python| python.written().clone().into_keys());
+        written.filter(|name| self.folder().open(name).is_ok()).collect()
+    }
+
+    /// The file of each URL that was read, and the files that the model's code wrote by itself.
+    fn provenance(&self) -> (BTreeMap<String, String>, BTreeSet<String>) {
+        let written = self.python.iter().flat_map(|python| python.written().clone());
+        let own = written.filter(|(_, downloaded)| !downloaded).map(|(name, _)| name);
+        let downloads = self.downloads.clone().into_iter().chain(self.reader.downloads());
+        (downloads.collect(), self.own_files.iter().cloned().chain(own).collect())
     }
 
     /// Starts Python, so that it is ready by the time the model has answered.

@@ -3,7 +3,7 @@ use std::path::Path;
 use sleuth_agent::RunStatus;
 use sleuth_engine::Engine;
 use sleuth_store::Upload;
-use sleuth_workflows::ask::AskJob;
+use sleuth_workflows::ask::{AskJob, question_to_follow};
 use sleuth_workflows::quiz::QuizJob;
 use sleuth_workflows::{Job, RunHandle, RunRequest};
 
@@ -14,7 +14,10 @@ use crate::{Answer, Error};
 /// Dropping the future of a question or a quiz cancels its run. Private hosts are out of reach,
 /// even when named, unless the setting `network.allow` lists them.
 #[derive(Clone)]
-pub struct Sleuth(pub(crate) Engine);
+pub struct Sleuth {
+    pub(crate) engine: Engine,
+    pub(crate) explain: bool,
+}
 
 /// How a chain that was followed to its end went.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,47 +43,76 @@ impl Sleuth {
         question: &str,
         files: impl IntoIterator<Item = impl AsRef<Path>>,
     ) -> Result<Answer, Error> {
+        self.submit(question, files, None).await
+    }
+
+    /// Answers a further question, with the turns, files and Python variables of the run `run_id`,
+    /// which is an earlier [`Answer::run_id`]. It may add `files`.
+    pub async fn follow_up(
+        &self,
+        run_id: &str,
+        question: &str,
+        files: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<Answer, Error> {
+        let follows =
+            question_to_follow(&self.engine.store, Some(run_id)).await.map_err(self.masked())?;
+        self.submit(question, files, Some(follows)).await
+    }
+
+    async fn submit(
+        &self,
+        question: &str,
+        files: impl IntoIterator<Item = impl AsRef<Path>>,
+        follows: Option<String>,
+    ) -> Result<Answer, Error> {
         let files: Vec<Upload> =
             files.into_iter().map(|it| it.as_ref().to_owned().into()).collect();
         files.iter().try_for_each(Upload::check).map_err(self.masked())?;
-        let job = Job::Ask(AskJob { question: question.to_owned(), ..AskJob::default() });
+        let job = Job::Ask(AskJob {
+            question: question.to_owned(),
+            follows,
+            explain: self.explain,
+            ..AskJob::default()
+        });
         let run = self.start(RunRequest { files, ..job.into() }).await?;
-        let answer = run.wait_or_cancel().await.into_answer();
-        answer
-            .and_then(|(answer, folder)| Answer::new(answer, &folder, run.id))
-            .map_err(self.masked())
+        let outcome = run.wait_or_cancel().await;
+        let explanation = self.engine.masked(&outcome.explanation.to_text());
+        let answer = outcome
+            .into_answer()
+            .and_then(|(answer, folder)| Answer::new(answer, &folder, explanation, run.id));
+        answer.map_err(self.masked())
     }
 
     /// Solves the chain that starts at `url`, submitting under the settings `email` and `secret`.
     /// A chain that cannot be followed to its end is an error.
     pub async fn quiz(&self, url: &str) -> Result<Score, Error> {
-        let settings = &self.0.settings;
+        let settings = &self.engine.settings;
         let job = QuizJob::new(url, settings.email.as_deref(), false).map_err(self.masked())?;
         if settings.secret.is_none() {
             return Err(Error::new("there is no secret to submit answers with", "set SECRET"));
         }
-        self.0.shared.warm_browser().await;
+        self.engine.shared.warm_browser().await;
         let run = self.start(Job::Quiz(job).into()).await?;
         let finished = run.wait_or_cancel().await;
         if !matches!(finished.status, RunStatus::Done | RunStatus::Partial) {
             return Err(self.masked()(finished.into_problem()));
         }
-        let summary = self.0.store.find(&run.id).await.map_err(self.masked())?;
+        let summary = self.engine.store.find(&run.id).await.map_err(self.masked())?;
         Ok(Score { tasks: summary.tasks, correct: summary.correct, run_id: run.id })
     }
 
     /// Cancels what is running, in every clone, and stops the browser and any MCP servers.
     pub async fn close(self) {
-        self.0.shut_down().await;
+        self.engine.shut_down().await;
     }
 
     async fn start(&self, request: RunRequest) -> Result<RunHandle, Error> {
-        self.0.shared.prepare().await.map_err(self.masked())?;
-        self.0.runner.submit(request).await.map_err(|refusal| self.masked()(refusal.into()))
+        self.engine.shared.prepare().await.map_err(self.masked())?;
+        self.engine.runner.submit(request).await.map_err(|refusal| self.masked()(refusal.into()))
     }
 
     fn masked(&self) -> impl Fn(sleuth_agent::Problem) -> Error {
-        |problem| Error(self.0.shared.mask.problem(&problem))
+        |problem| Error(self.engine.shared.mask.problem(&problem))
     }
 }
 

@@ -11,6 +11,7 @@ use crate::Error;
 pub struct Answer {
     json: Json,
     file: Option<PathBuf>,
+    explanation: String,
     run_id: String,
 }
 
@@ -18,13 +19,19 @@ impl Answer {
     pub(crate) fn new(
         answer: sleuth_agent::Answer,
         folder: &Folder,
+        explanation: String,
         run_id: String,
     ) -> Result<Self, Problem> {
         Ok(match answer {
-            sleuth_agent::Answer::Json(json) => Self { json, file: None, run_id },
+            sleuth_agent::Answer::Json(json) => Self { json, file: None, explanation, run_id },
             sleuth_agent::Answer::File(name) => {
                 let path = folder.open(&name).map(|_| folder.path().join(name))?;
-                Self { json: Json::string(&path.to_string_lossy()), file: Some(path), run_id }
+                Self {
+                    json: Json::string(&path.to_string_lossy()),
+                    file: Some(path),
+                    explanation,
+                    run_id,
+                }
             }
         })
     }
@@ -49,7 +56,13 @@ impl Answer {
         self.file.as_deref()
     }
 
-    /// For `sleuth runs show`.
+    /// For a person: whether code computed the answer, and which files could not be read. After
+    /// [`Builder::explain`](crate::Builder::explain), also the method, assumptions and checked sources.
+    pub fn explanation(&self) -> &str {
+        &self.explanation
+    }
+
+    /// For [`Sleuth::follow_up`](crate::Sleuth::follow_up) and `sleuth runs show`.
     pub fn run_id(&self) -> &str {
         &self.run_id
     }

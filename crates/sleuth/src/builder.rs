@@ -25,12 +25,18 @@ pub struct Builder {
     overrides: Vec<(String, String)>,
     tools: Toolbox,
     in_process: bool,
+    explain: bool,
 }
 
 impl Sleuth {
     /// Starts from the environment, then `.env` and `config.yaml` in the current folder.
     pub fn builder() -> Builder {
-        Builder { overrides: Vec::new(), tools: Toolbox::default(), in_process: false }
+        Builder {
+            overrides: Vec::new(),
+            tools: Toolbox::default(),
+            in_process: false,
+            explain: false,
+        }
     }
 }
 
@@ -38,6 +44,12 @@ impl Builder {
     /// Sets any setting above the environment and the files, as `--set KEY=VALUE` does.
     pub fn set(mut self, key: &str, value: impl ToString) -> Self {
         self.overrides.push((key.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Asks the model for its method, assumptions and sources with each answer. It costs no further call.
+    pub fn explain(mut self) -> Self {
+        self.explain = true;
         self
     }
 
@@ -90,7 +102,7 @@ impl Builder {
         settings.home().and_then(|home| sleuth_store::Store::check(&home)).map_err(Error)?;
         let engine = Engine::new(settings, Progress::default()).map_err(Error)?;
         engine.shared.add_tools(&self.tools);
-        Ok(Sleuth(engine))
+        Ok(Sleuth { engine, explain: self.explain })
     }
 }
 

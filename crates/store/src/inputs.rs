@@ -81,7 +81,7 @@ pub(crate) struct InputPool(pub(crate) PathBuf);
 
 impl InputPool {
     /// Where there are no hard links, `input` keeps a copy of its own.
-    pub(crate) fn add(&self, upload: &Upload, input: &Folder) -> Result<(), Problem> {
+    pub(crate) fn add(&self, upload: &Upload, input: &Folder) -> Result<String, Problem> {
         let source = upload.open()?;
         let (name, copy) = input.create_new(&upload.name)?;
         // A symbolic link from the original's version to its digest saves reading it again.
@@ -91,7 +91,7 @@ impl InputPool {
         if let Some(digest) = shortcut.as_ref().and_then(|shortcut| shortcut.read_link().ok())
             && input.link(&name, &self.0.join(digest)).is_ok()
         {
-            return Ok(());
+            return Ok(name);
         }
         let mut hasher = Sha256::new();
         upload.copy(source, copy, |chunk| hasher.update(chunk))?;
@@ -101,7 +101,7 @@ impl InputPool {
                 .and_then(|()| std::fs::hard_link(input.path().join(&name), self.0.join(&digest)));
         }
         let _ = shortcut.map(|shortcut| files::symlink(digest, shortcut));
-        Ok(())
+        Ok(name)
     }
 
     /// Deletes what no run uses. Returns the inodes of the rest, and their bytes.
@@ -121,23 +121,7 @@ impl InputPool {
     }
 }
 
-/// The copy keeps the original's time, by which `is_unchanged` knows it.
-pub(crate) fn copy(from: &Folder, name: &str, to: &Folder) -> Result<(), Problem> {
-    let (mut original, mut copy) = (from.open(name)?, to.create(name)?);
-    std::io::copy(&mut original, &mut copy)
-        .and_then(|_| copy.set_modified(original.metadata()?.modified()?))
-        .map_err(|error| cannot_copy(name, &error))
-}
-
-pub(crate) fn is_unchanged(input: &Folder, name: &str, task: &Folder) -> bool {
-    let state = |folder: &Folder| {
-        let file = folder.open(name).ok()?.metadata().ok()?;
-        Some((file.len(), file.modified().ok()?))
-    };
-    input.path().join(name).exists() && state(input).is_some_and(|given| Some(given) == state(task))
-}
-
-fn cannot_copy(name: &str, error: &std::io::Error) -> Problem {
+pub(crate) fn cannot_copy(name: &str, error: &std::io::Error) -> Problem {
     Problem::caused(format!("cannot copy {name}"), error).hint(remedy(error.kind()))
 }
 

@@ -1,5 +1,6 @@
 //! Internal to Sleuth: runs and their logs in a database, and each run's files in a folder.
 
+pub mod copies;
 mod follow;
 mod inputs;
 mod log;

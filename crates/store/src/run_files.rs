@@ -7,7 +7,7 @@ use sleuth_platform::files::{blocking, create_private_folder};
 use sleuth_platform::{FileLock, Folder};
 
 use crate::inputs::{self, InputPool, Upload};
-use crate::now_millis;
+use crate::{copies, now_millis};
 
 /// Every `id` here must come from the store, not from a user.
 #[derive(Clone)]
@@ -41,6 +41,11 @@ impl RunFiles {
         self.path(id).join("packages")
     }
 
+    /// What a follow-up needs of a task besides its folder, where the task's code cannot reach it.
+    pub fn saved_session(&self, id: &str, task: u32) -> PathBuf {
+        self.path(id).join(format!("session-{task}.json"))
+    }
+
     /// Holds an evaluation's `report.json` and `answers.jsonl`.
     pub fn eval(&self, id: &str) -> PathBuf {
         self.path(id).join("eval")
@@ -70,43 +75,28 @@ impl RunFiles {
         })
     }
 
-    /// Stores the files of a question, each content once however many runs use it.
-    pub async fn add_inputs(&self, id: &str, uploads: Vec<Upload>) -> Result<(), Problem> {
+    /// Stores the files of a question, each content once however many runs use it. Returns their names.
+    pub async fn add_inputs(&self, id: &str, uploads: Vec<Upload>) -> Result<Vec<String>, Problem> {
         let (files, id) = (self.clone(), id.to_owned());
         blocking(move || {
-            uploads.iter().try_for_each(|upload| files.pool().add(upload, &files.input(&id)?))
+            uploads.iter().map(|upload| files.pool().add(upload, &files.input(&id)?)).collect()
         })
         .await
     }
 
-    /// Gives a task its own copies of the run's inputs, which its code may change. Returns their names.
-    pub async fn copy_inputs(&self, id: &str, task: &Folder) -> Result<Vec<String>, Problem> {
-        let (input, task) = (self.input(id)?, task.clone());
-        blocking(move || {
-            let names = input.files().into_iter().map(|(name, _)| name);
-            names.map(|name| inputs::copy(&input, &name, &task).map(|()| name)).collect()
-        })
-        .await
-    }
-
-    /// Once no code runs in `task`, its unchanged copies become links to the stored inputs.
-    pub async fn release_inputs(&self, id: &str, task: &Folder) -> Result<(), Problem> {
-        let (input, task) = (self.input(id)?, task.clone());
-        blocking(move || {
-            for (name, _) in
-                input.files().iter().filter(|(name, _)| inputs::is_unchanged(&input, name, &task))
-            {
-                // Where there are no hard links, the copy stays.
-                let _ = task.link(name, &input.path().join(name));
-            }
-            Ok(())
-        })
-        .await
+    /// Gives run `id` the packages of run `earlier`, and those of its inputs whose names are free.
+    pub async fn inherit(&self, id: &str, earlier: &str) -> Result<(), Problem> {
+        let folders = [
+            (self.input(earlier)?, self.input(id)?),
+            (Folder::at(&self.packages(earlier))?, Folder::at(&self.packages(id))?),
+        ];
+        blocking(move || folders.iter().try_for_each(|(from, to)| copies::link_missing(from, to)))
+            .await
     }
 
     /// Whether the file `name` of a task is one of the run's inputs, as it was given.
     pub fn is_unchanged_input(&self, id: &str, name: &str, task: &Folder) -> bool {
-        self.input(id).is_ok_and(|input| inputs::is_unchanged(&input, name, task))
+        self.input(id).is_ok_and(|input| copies::is_unchanged(&input, name, task))
     }
 
     pub async fn remove(&self, id: &str) -> Result<(), Problem> {

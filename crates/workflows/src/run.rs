@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sleuth_agent::{Answer, Mask, Problem, RunStatus};
+use sleuth_agent::{Answer, Explanation, Mask, Problem, RunStatus};
 use sleuth_platform::Folder;
 use sleuth_store::{RunLog, RunSummary, Store};
 
@@ -21,6 +21,8 @@ pub struct RunOutcome {
     pub problem: Option<Problem>,
     /// The answer to a question, and the folder of the task that gave it.
     pub answer: Option<(Answer, Folder)>,
+    /// Of that answer.
+    pub explanation: Box<Explanation>,
 }
 
 impl RunOutcome {
@@ -37,12 +39,17 @@ impl RunOutcome {
 
 impl From<RunStatus> for RunOutcome {
     fn from(status: RunStatus) -> Self {
-        Self { status, problem: None, answer: None }
+        Self { status, problem: None, answer: None, explanation: Box::default() }
     }
 }
 
 impl From<Problem> for RunOutcome {
     fn from(problem: Problem) -> Self {
-        Self { status: RunStatus::Failed, problem: Some(problem), answer: None }
+        Self {
+            status: RunStatus::Failed,
+            problem: Some(problem),
+            answer: None,
+            explanation: Box::default(),
+        }
     }
 }

@@ -1,7 +1,9 @@
 use sleuth_agent::{Event, Problem, RunKind, text};
 use sleuth_store::{RunFilter, RunSummary, Store, requests};
+use sleuth_workflows::ask::AskJob;
 
-use super::{ask, eval, quiz};
+use super::{eval, quiz};
+use crate::answers::Printer;
 use crate::context::Context;
 use crate::output::{Output, Status, count, seconds};
 use crate::watch;
@@ -107,6 +109,7 @@ fn in_full(event: &Event) -> Option<String> {
             seconds(*millis),
             indented(&text::clip(output, 2_000))
         )),
+        Event::Explanation(explanation) => Some(indented(&explanation.to_text())),
         Event::TaskFinished { problem: Some(problem), .. } => {
             Some(format!("  given up: {}", problem.message))
         }
@@ -124,7 +127,9 @@ async fn resume(run: &RunSummary, context: &Context) -> Result<Status, Problem> 
         RunKind::Eval => eval::follow(engine, &engine.runner.resume(&run.id).await?, context).await,
         RunKind::Ask => {
             context.prepare(engine).await?;
-            ask::follow(engine, &engine.runner.resume(&run.id).await?, None, context).await
+            let explain = engine.store.job::<AskJob>(&run.id).await?.explain;
+            let printer = Printer { engine, output: &context.output, explain, out: None };
+            printer.follow(&engine.runner.resume(&run.id).await?).await
         }
     }
 }

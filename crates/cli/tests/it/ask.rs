@@ -31,7 +31,8 @@ async fn a_question_about_a_file_takes_one_call() {
             "request",
             "search",
             "calculator",
-            "answer"
+            "answer",
+            "cannot_answer"
         ]
     );
 }

@@ -9,7 +9,7 @@ use crate::support::quiz::{SUBMIT_HERE, Site, file, page, reply, right, status, 
 use crate::support::{EMAIL, SECRET, Sleuth, assert_holds};
 
 /// Task `/1` is easy: whatever its answer, the reply names `/2`, whose answer is 2.
-async fn easy_then_last() -> Site {
+pub(crate) async fn easy_then_last() -> Site {
     Site::start(|hit, before| match hit.route() {
         "/submit" if hit.task() == "/1" => {
             wrong("Too low", Some(format!("{}/2?id={}", hit.origin(), before.len())))

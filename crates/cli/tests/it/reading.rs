@@ -120,10 +120,10 @@ async fn long_text_is_paged_without_loss_and_can_be_searched() {
     let asked = model.asked();
     let paged = asked[1].news();
     assert_eq!(paged.matches('語').count(), 12_000);
-    assert_holds(&paged, "[Page 1 of 3. For more, `read` long.txt with page=2 or with find.]");
-    assert_holds(&paged, "long.txt has no page 4\nhint: ask for a page from 1 to 3");
+    assert_holds(&paged, "[Part 1 of 3. For more, `read` long.txt with part=2 or with find.]");
+    assert_holds(&paged, "long.txt has no part 4\nhint: ask for a part from 1 to 3");
     assert!(asked[2].news().len() < 1_000);
-    assert_holds(&asked[2].news(), "[page 2]");
+    assert_holds(&asked[2].news(), "[part 2]");
 }
 
 #[tokio::test]

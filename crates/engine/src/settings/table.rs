@@ -113,6 +113,8 @@ settings! {
     "agent.small_model_steps" => small_model_steps: Count = "4";
     /// Tokens for one task, before the last call
     "agent.max_tokens" => max_tokens: Count = "1000000";
+    /// Standing instructions added to every question, such as the currency or the fiscal year
+    "instructions" => instructions: Option<String> = "";
     /// Most time for a question
     "ask.deadline_seconds" => ask_deadline: Duration = "600";
     /// Most time for a quiz task

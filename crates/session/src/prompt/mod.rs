@@ -2,7 +2,7 @@
 
 mod small;
 
-use sleuth_agent::{ActionMode, History, Message, Part, Profile, ToolSpec, prompts};
+use sleuth_agent::{ActionMode, History, Part, Profile, ToolSpec, prompts};
 
 use crate::{Evidence, QuizSite};
 
@@ -24,16 +24,28 @@ pub struct PromptBuilder<'a> {
 impl PromptBuilder<'_> {
     pub(crate) fn build(&self, model: &Profile, tools: Vec<ToolSpec>) -> History {
         let mode = model.action_mode();
-        let (system, mut messages, mut parts) = if mode == ActionMode::ToolCalls {
-            let text = format!("{}\n\n{}", self.opening.trim_end(), self.evidence.text(model));
-            let parts = [vec![Part::text(text.trim_end())], self.evidence.attachments()].concat();
-            (prompts::SOLVER, Vec::new(), parts)
+        let examples = if mode == ActionMode::ToolCalls { Vec::new() } else { small::example() };
+        let mut history = History::new(mode, "", Vec::new(), examples);
+        self.add_to(&mut history, model, tools);
+        history
+    }
+
+    /// Puts the question and its evidence at the end of a conversation.
+    pub(crate) fn add_to(&self, history: &mut History, model: &Profile, tools: Vec<ToolSpec>) {
+        if history.mode() == ActionMode::ToolCalls {
+            let rules = if self.quiz.is_some() { "" } else { prompts::QUESTION_RULES };
+            history.set_preamble(&[prompts::SOLVER, rules].concat(), tools);
+            history.add_text(&format!(
+                "{}\n\n{}",
+                self.opening.trim_end(),
+                self.evidence.text(model)
+            ));
+            history.add(self.evidence.attachments());
         } else {
             let files = self.evidence.documents().skip(usize::from(self.quiz.is_some()));
-            (prompts::SMALL, small::example(), vec![Part::text(small::text(files, &self.question))])
-        };
-        parts.extend(self.feedback.iter().map(Part::text));
-        messages.push(Message::User { parts });
-        History::new(mode, system, tools, messages)
+            history.set_preamble(prompts::SMALL, tools);
+            history.add_text(&small::text(files, &self.question));
+        }
+        history.add(self.feedback.iter().map(Part::text));
     }
 }

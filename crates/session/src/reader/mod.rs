@@ -3,6 +3,7 @@
 mod cache;
 mod document;
 mod fetcher;
+mod find;
 mod masked_folder;
 mod media;
 mod paging;

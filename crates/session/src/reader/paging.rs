@@ -1,69 +1,149 @@
-//! Shows long text a page at a time, or the places where some words occur.
-
-use std::ops::Range;
+//! Shows long text a part at a time. A page is always the document's own, as in a PDF or slides.
 
 use sleuth_agent::{Problem, text};
 
 use super::LoadedDocument;
 
-const PAGE_BYTES: usize = 16_000;
-const AROUND_BYTES: usize = 300;
-const PASSAGES_A_PAGE: usize = 20;
+const PART_BYTES: usize = 16_000;
 
 /// Splits at the end of a line where there is one, and never inside a character.
-fn pages(mut rest: &str) -> impl Iterator<Item = &str> {
+fn parts(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let most = text::head(rest, PAGE_BYTES);
+        let most = text::head(rest, PART_BYTES);
         let line_end =
-            most.rfind('\n').filter(|end| most.len() < rest.len() && *end > PAGE_BYTES / 2);
-        let page;
-        (page, rest) = rest.split_at(line_end.map_or(most.len(), |end| end + 1));
-        (!page.is_empty()).then_some(page)
-    })
-}
-
-/// Each match with the text around it, but for matches that the passage before already shows.
-fn passages<'a>(
-    whole: &'a str,
-    pattern: &'a regex::Regex,
-) -> impl Iterator<Item = (usize, Range<usize>)> + 'a {
-    let mut shown_to = 0;
-    pattern.find_iter(whole).filter_map(move |hit| {
-        if hit.end() <= shown_to {
-            return None;
-        }
-        let start = whole.ceil_char_boundary(hit.start().saturating_sub(AROUND_BYTES));
-        shown_to = whole.floor_char_boundary(hit.end() + AROUND_BYTES);
-        Some((hit.start(), start..shown_to))
+            most.rfind('\n').filter(|end| most.len() < rest.len() && *end > PART_BYTES / 2);
+        let part;
+        (part, rest) = rest.split_at(line_end.map_or(most.len(), |end| end + 1));
+        (!part.is_empty()).then_some(part)
     })
 }
 
 impl LoadedDocument {
-    /// Page `number`, counted from 1, with how to get whatever it leaves out.
+    /// Where the heading of each page or slide starts and ends, in order. Empty where there are none.
+    fn page_headings(&self) -> Vec<(usize, usize)> {
+        let heading = match self.document.format.as_str() {
+            "pdf" | "image" => "## Page",
+            _ => "## Slide",
+        };
+        let (mut headings, mut at) = (Vec::new(), 0);
+        let mut next = format!("{heading} 1");
+        for line in self.own_text().split_inclusive('\n') {
+            if line
+                .strip_prefix(&next)
+                .is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+            {
+                headings.push((at, at + next.len()));
+                next = format!("{heading} {}", headings.len() + 1);
+            }
+            at += line.len();
+        }
+        headings
+    }
+
+    /// All the text, without the headings of pages. What is on no page has no number.
+    pub fn own_pages(&self) -> Vec<(Option<u32>, &str)> {
+        let (markdown, mut pages, mut start) = (&self.document.markdown, Vec::new(), 0);
+        let ends = self.page_headings().into_iter().chain([(markdown.len(), 0)]);
+        for ((end, next), number) in ends.zip(0..) {
+            pages.push((
+                Some(number).filter(|number| *number > 0),
+                markdown.get(start..end).unwrap_or_default(),
+            ));
+            start = next;
+        }
+        pages
+    }
+
+    /// Names the place of each offset in the text, as `read` takes it: `page 25`, or else `part 3`.
+    pub(super) fn places(&self) -> impl Fn(usize) -> String {
+        let pages: Vec<_> = self.page_headings().into_iter().map(|(start, _)| start).collect();
+        let parts = parts(&self.document.markdown)
+            .scan(0, |at, part| Some(std::mem::replace(at, *at + part.len())));
+        let (word, starts) =
+            if pages.is_empty() { ("part", parts.collect()) } else { ("page", pages) };
+        move |offset| format!("{word} {}", starts.partition_point(|start| *start <= offset).max(1))
+    }
+
+    /// The text from page `number` on, as far as fits. Without pages, it is the part of that number.
     pub(crate) fn page(&self, number: usize) -> Result<String, Problem> {
-        let (markdown, file) = (&self.document.markdown, &self.saved.file);
-        let count = pages(markdown).count().max(1);
+        let (headings, markdown, file) =
+            (self.page_headings(), &self.document.markdown, &self.saved.file);
+        if headings.is_empty() || number == 1 {
+            return self.part(number);
+        }
+        let count = headings.len();
+        let (start, _) = headings.get(number - 1).ok_or_else(|| {
+            Problem::new(format!("{file} has no page {number}"))
+                .hint(format!("ask for a page from 1 to {count}"))
+        })?;
+        let most = parts(markdown.split_at(*start).1).next().unwrap_or_default();
+        Ok(self.with_way_on(*start, start + most.len()))
+    }
+
+    /// Part `number`, counted from 1, with how to get whatever it leaves out.
+    pub(crate) fn part(&self, number: usize) -> Result<String, Problem> {
+        let lengths: Vec<_> = parts(&self.document.markdown).map(str::len).collect();
+        let (count, file) = (lengths.len().max(1), &self.saved.file);
         if !(1..=count).contains(&number) {
-            return Err(Problem::new(format!("{file} has no page {number}"))
-                .hint(format!("ask for a page from 1 to {count}")));
+            return Err(Problem::new(format!("{file} has no part {number}"))
+                .hint(format!("ask for a part from 1 to {count}")));
         }
-        let mut page = pages(markdown).nth(number - 1).unwrap_or_default().trim_end().to_owned();
-        if number < count {
-            page += &format!(
-                "\n\n[Page {number} of {count}. For more, `read` {file} with page={} or with find.]",
-                number + 1
-            );
-        } else if count > 1 {
-            page += &format!("\n\n[Page {number} of {count}.]");
-        }
-        Ok(page + self.omission())
+        let start = lengths.iter().take(number - 1).sum();
+        Ok(self.with_way_on(start, start + lengths.get(number - 1).unwrap_or(&0)))
+    }
+
+    /// The text between two offsets, and the call that reads on from there.
+    fn with_way_on(&self, start: usize, end: usize) -> String {
+        let (markdown, file, headings) =
+            (&self.document.markdown, &self.saved.file, self.page_headings());
+        let shown = |end| markdown.get(start..end).unwrap_or_default().trim_end();
+        let ends: Vec<_> = parts(markdown)
+            .scan(0, |at, part| {
+                *at += part.len();
+                Some(*at)
+            })
+            .collect();
+        let (part, count) = (ends.partition_point(|at| *at <= end), ends.len());
+        let page = |offset| headings.partition_point(|(start, _)| *start <= offset).max(1);
+        let more =
+            |argument: String| format!("For more, `read` {file} with {argument} or with find.");
+        let text = match headings.get(page(end) - 1) {
+            _ if start == 0 && end == markdown.len() => shown(end).to_owned(),
+            None if end == markdown.len() => {
+                format!("{}\n\n[Part {count} of {count}.]", shown(end))
+            }
+            None => format!(
+                "{}\n\n[Part {part} of {count}. {}]",
+                shown(end),
+                more(format!("part={}", part + 1))
+            ),
+            Some(_) if end == markdown.len() => {
+                format!("{}\n\n[That was the last page, {}.]", shown(end), headings.len())
+            }
+            // One page that is longer than a part goes on by parts.
+            Some(_) => {
+                let argument = if page(end) > page(start) {
+                    format!("page={}", page(end))
+                } else {
+                    format!("part={}", part + 1)
+                };
+                format!(
+                    "{}\n\n[Stopped in page {} of {}. {}]",
+                    shown(end),
+                    page(end),
+                    headings.len(),
+                    more(argument)
+                )
+            }
+        };
+        text + self.omission()
     }
 
     /// The start of the text within `max_bytes`, for a first request.
     pub fn opening(&self, max_bytes: usize) -> String {
         let markdown = self.document.markdown.trim_end();
-        if max_bytes >= PAGE_BYTES {
-            return self.page(1).unwrap_or_default();
+        if max_bytes >= PART_BYTES {
+            return self.part(1).unwrap_or_default();
         }
         if markdown.len() <= max_bytes {
             return markdown.to_owned() + self.omission();
@@ -72,48 +152,12 @@ impl LoadedDocument {
         format!("{start}\n\n[Cut from {whole}. For the rest, `read` {}.]", self.saved.file)
     }
 
-    fn omission(&self) -> &'static str {
+    pub(super) fn omission(&self) -> &'static str {
         let article = !self.document.complete && self.document.format == "html";
         if article {
             "\n\n[This is the page's main content. For all of it, with its links, `read` it with whole=true.]"
         } else {
             ""
         }
-    }
-
-    /// The passages that hold `words`, in any case and however they are spaced.
-    pub(crate) fn find(&self, words: &str, batch: usize) -> Result<String, Problem> {
-        let markdown = &self.document.markdown;
-        let pattern = words.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+");
-        let pattern = regex::RegexBuilder::new(&pattern).case_insensitive(true).build();
-        let pattern =
-            pattern.map_err(|_| Problem::new("`find` is too long").hint("give a few words"))?;
-        let page_ends: Vec<_> = pages(markdown)
-            .scan(0, |end, page| {
-                *end += page.len();
-                Some(*end)
-            })
-            .collect();
-
-        let mut passages =
-            passages(markdown, &pattern).skip((batch - 1).saturating_mul(PASSAGES_A_PAGE));
-        let mut shown: Vec<_> = (passages.by_ref().take(PASSAGES_A_PAGE))
-            .map(|(at, around)| {
-                let page = page_ends.partition_point(|end| *end <= at) + 1;
-                format!("[page {page}] …{}…", markdown.get(around).unwrap_or_default().trim())
-            })
-            .collect();
-        shown.push(match (shown.len(), passages.count()) {
-            (0, _) if batch == 1 => format!(
-                "`{words}` is not in its {} page(s). Try fewer or other words.",
-                page_ends.len()
-            ),
-            (_, 0) => "[No more matches.]".to_owned(),
-            (_, more) => format!(
-                "[{more} more passages match. For the next, repeat this with page={}.]",
-                batch + 1
-            ),
-        });
-        Ok(shown.join("\n\n") + self.omission())
     }
 }

@@ -121,6 +121,14 @@ impl TaskReader {
         self.media.converters.documents.picture(self.folder(), file, page, deadline).await
     }
 
+    /// The file that holds each URL that was read, before and after any redirect.
+    pub(crate) fn downloads(&self) -> Vec<(String, String)> {
+        let cache = self.cache();
+        let asked = cache.urls.iter().map(|((url, _), saved)| (Some(url), saved));
+        let all = cache.files.values().map(|saved| (saved.url.as_ref(), saved)).chain(asked);
+        all.filter_map(|(url, saved)| Some((url?.to_string(), saved.file.clone()))).collect()
+    }
+
     /// After a login or a POST, a URL may show something else.
     pub(crate) fn forget_urls(&self) {
         self.cache().urls.clear();

@@ -5,6 +5,7 @@ mod analyze_image;
 mod answer;
 mod browse;
 mod calculator;
+mod cannot_answer;
 mod read;
 mod request;
 mod run_code;
@@ -41,7 +42,7 @@ pub(crate) fn available(
 ) -> Toolbox {
     let Services { models, network, extra_tools, .. } = services;
     let (reader, solver, online) = (|| Arc::clone(reader), || models.solver(), !network.offline);
-    let mut tools = Toolbox::default();
+    let (mut tools, is_quiz) = (Toolbox::default(), quiz.is_some());
     if let Some(python) = python {
         tools.add(run_code::RunCode {
             python: Arc::clone(python),
@@ -65,7 +66,15 @@ pub(crate) fn available(
         });
     }
     tools.add(calculator::Calculator);
-    tools.add(answer::GiveAnswer(reader().folder().clone()));
+    tools.add_if(is_quiz, answer::GiveAnswer(reader().folder().clone()));
+    tools.add_if(!is_quiz, answer::GiveExplainedAnswer(reader().folder().clone()));
+    // The first release let a user's tool have this name, so it is not reserved.
+    if !extra_tools.has(cannot_answer::CannotAnswer::NAME) {
+        tools.add(cannot_answer::CannotAnswer);
+        if is_quiz {
+            tools.unlist(cannot_answer::CannotAnswer::NAME);
+        }
+    }
     tools.extend(extra_tools);
     tools
 }

@@ -17,8 +17,10 @@ pub(super) struct Read {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
     target: String,
-    /// Of long content, from 1
+    /// Of a PDF or slides
     page: Option<usize>,
+    /// Of long content, from 1
+    part: Option<usize>,
     /// Show only passages with these words
     find: Option<String>,
     /// YYYY-MM-DD: the page as it was then
@@ -38,7 +40,7 @@ impl Tool for Read {
         let as_of =
             args.as_of.as_deref().filter(|date| !date.is_empty()).map(last_day_of).transpose()?;
         let words = args.find.as_deref().map(str::trim).filter(|words| !words.is_empty());
-        let page = args.page.unwrap_or(1).max(1);
+        let number = args.part.or(args.page).unwrap_or(1).max(1);
         // Sound comes as text here, so that a model can always get at the words.
         let preview = ReadOptions::for_preview(&self.solver.profile());
         let options = ReadOptions {
@@ -50,11 +52,13 @@ impl Tool for Read {
         };
 
         let loaded = self.reader.read(args.target.trim().to_owned(), options, deadline).await?;
-        let (text, attachments) = match words {
-            Some(words) => (loaded.find(words, page)?, Vec::new()),
-            None if page > 1 => (loaded.page(page)?, Vec::new()),
-            None => (loaded.page(page)?, loaded.attachments.clone()),
+        let text = match (words, args.part) {
+            (Some(words), _) => loaded.find(words, number)?,
+            (None, Some(_)) => loaded.part(number)?,
+            (None, None) => loaded.page(number)?,
         };
+        let attachments =
+            if words.is_none() && number == 1 { loaded.attachments.clone() } else { Vec::new() };
         Ok(ToolOutput { attachments, ..format!("# {}\n{text}", loaded.title()).into() })
     }
 }

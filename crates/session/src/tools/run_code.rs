@@ -2,7 +2,10 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sleuth_agent::{ActionMode, Answer, Effect, Json, Model, Part, Problem, Tool, ToolOutput};
+use sleuth_agent::{
+    ActionMode, Answer, Citation, Effect, Ending, Explanation, Json, Model, Part, Problem, Tool,
+    ToolOutput,
+};
 use tokio::time::Instant;
 
 use crate::TaskReader;
@@ -44,13 +47,26 @@ impl Tool for RunCode {
                 .or(lone_value.filter(|_| mode == ActionMode::ResampledCode))
                 .map(Into::into);
         }
+        let explanation = Explanation {
+            method: ran.explanation.unwrap_or_default(),
+            assumptions: ran.assumptions,
+            sources: ran
+                .sources
+                .into_iter()
+                .map(|(source, quote)| Citation::new(source, quote))
+                .collect(),
+            computed: !ran.answer_is_literal,
+            ..Explanation::default()
+        };
+        let answered = solution.map(|solution| Ending::Answer(solution, Box::new(explanation)));
+        let ending = answered.or(ran.cannot_answer.map(Ending::CannotAnswer));
         let mut attachments = Vec::new();
-        for image in
-            ran.images.iter().take(if model.sees && solution.is_none() { PLOTS } else { 0 })
+        for image in ran.images.iter().take(if model.sees && ending.is_none() { PLOTS } else { 0 })
         {
             attachments.extend(self.reader.picture(image, None, deadline).await.map(Part::Media));
         }
-        let text = match (ran.output.trim_end(), &solution) {
+        let text = match (ran.output.trim_end(), &ending) {
+            ("", Some(Ending::CannotAnswer(_))) => "No answer given.",
             ("", Some(_)) => "Answer given.",
             ("", None) => "It ran and printed nothing.",
             (output, _) => output,
@@ -60,7 +76,7 @@ impl Tool for RunCode {
             failed: ran.failed,
             attachments,
             files: ran.images,
-            solution,
+            ending,
         })
     }
 }

@@ -15,6 +15,16 @@ pub struct AskJob {
     pub task_id: Option<String>,
     /// The name of a file that belongs to the question, and could not be fetched.
     pub missing_file: Option<String>,
+    /// The names of the files that came with this question, in the order given. The runner fills
+    /// them in; the first release did not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// The model is asked for its method, assumptions and sources.
+    pub explain: bool,
+    /// The run whose conversation this question continues.
+    pub follows: Option<String>,
+    /// The run whose code is run again, in place of asking a model.
+    pub replays: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

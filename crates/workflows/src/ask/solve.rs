@@ -2,25 +2,27 @@
 
 use std::time::Duration;
 
-use sleuth_agent::{Answer, Event, Events, Outcome, Problem, RunStatus, TaskStatus, prompts};
-use sleuth_session::{
-    Evidence, Input, PromptBuilder, ReadOptions, Services, Session, gathering_deadline, urls,
+use sleuth_agent::{
+    Answer, Event, Events, Explanation, Outcome, Problem, RunStatus, TaskStatus, UnreadableFile,
 };
-use sleuth_store::RunLog;
+use sleuth_platform::files::{blocking, replace};
+use sleuth_session::{Evidence, Input, PromptBuilder, Services, Session};
+use sleuth_store::{RunLog, copies};
 use tokio::time::Instant;
 
+use super::follow_up::{self, Earlier};
+use super::opening::Opening;
 use super::vote::{self, Sample};
-use super::{AnswerFormat, AskJob, format};
+use super::{AnswerFormat, AskJob, format, gather};
 use crate::{Examples, Run, RunOutcome};
-
-/// URLs in a question that are read before the model is asked.
-const MAX_URLS: usize = 3;
 
 pub struct Ask<'a> {
     pub run: &'a Run,
     pub job: &'a AskJob,
     pub services: Services,
     pub examples: Examples<'a>,
+    /// The user's standing instructions.
+    pub instructions: Option<&'a str>,
     /// For each sample.
     pub time: Duration,
 }
@@ -28,8 +30,8 @@ pub struct Ask<'a> {
 impl Ask<'_> {
     pub async fn execute(&self) -> Result<RunOutcome, Problem> {
         let winner = vote::best_of(self.job.samples, &self.run.log, |number| self.sample(number));
-        let Sample { answer, folder, .. } = winner.await?;
-        Ok(RunOutcome { answer: Some((answer, folder)), ..RunStatus::Done.into() })
+        let Sample { answer, folder, explanation, .. } = winner.await?;
+        Ok(RunOutcome { answer: Some((answer, folder)), explanation, ..RunStatus::Done.into() })
     }
 
     /// Solves the question once, as a task of its own.
@@ -44,77 +46,119 @@ impl Ask<'_> {
             seconds: self.time.as_secs(),
         });
 
-        let session = Session::new(self.services.clone(), folder.clone(), log.clone());
-        let result = self.solve(session, &log, number.into()).await;
-        files.release_inputs(id, &folder).await?;
+        let mut session = Session::new(self.services.clone(), folder.clone(), log.clone());
+        let earlier = match &self.job.follows {
+            Some(follows) => follow_up::restore(self.run, follows, &mut session).await?,
+            None => None,
+        };
+        let result = self.solve(&mut session, earlier.as_ref(), &log, number.into()).await;
+        self.close(session, task, earlier).await?;
+        if let Ok((_, explanation)) = &result
+            && (self.job.explain
+                || !explanation.method.is_empty()
+                || !explanation.sources.is_empty())
+        {
+            log.emit(Event::Explanation(Explanation::clone(explanation)));
+        }
         log.emit(Event::TaskFinished {
             status: if result.is_ok() { TaskStatus::Answered } else { TaskStatus::Failed },
-            answer: result.as_ref().ok().cloned(),
+            answer: result.as_ref().ok().map(|(answer, _)| answer.clone()),
             problem: result.as_ref().err().cloned(),
             millis: started.elapsed().as_millis() as u64,
         });
-        Ok(Sample { task, folder, answer: result? })
+        result.map(|(answer, explanation)| Sample { task, folder, answer, explanation })
     }
 
     async fn solve(
         &self,
-        mut session: Session,
+        session: &mut Session,
+        earlier: Option<&Earlier>,
         log: &RunLog,
         seed: u64,
-    ) -> Result<Answer, Problem> {
+    ) -> Result<(Answer, Box<Explanation>), Problem> {
         let job = self.job;
+        let inputs = gather::copy_inputs(self.run, job, session).await?;
         session.warm_python();
         // This may have a model to download, so the clock starts after it.
-        let examples = self.examples.for_question(job, &session.profile(), log).await;
+        let examples = match earlier {
+            None => self.examples.for_question(job, &session.profile(), log).await,
+            Some(_) => None,
+        };
         let deadline = Instant::now() + self.time;
 
-        let mut targets =
-            self.run.store.files.copy_inputs(&self.run.summary.id, session.folder()).await?;
-        let urls = urls::urls_in(&job.question, None).into_iter().take(MAX_URLS);
-        targets.extend(urls.map(|(_, url)| url.to_string()));
-        let (options, gathered_by) =
-            (ReadOptions::for_preview(&session.profile()), gathering_deadline(deadline));
-        let (mut evidence, reader) = (Evidence::default(), session.reader());
-        evidence.gather(log, targets, |target| reader.read(target, options, gathered_by)).await;
-
-        let prompt = PromptBuilder {
-            opening: opening(job, examples),
-            question: job.question.clone(),
-            evidence: &evidence,
-            quiz: None,
-            feedback: Vec::new(),
-            seed,
-        };
-        match session.turn(Input::Task(prompt), deadline).await {
-            Outcome::Answered(solution) if job.format == AnswerFormat::Gaia => {
-                // The solver may have used all its time, and its work is not thrown away for that.
-                let (work, deadline) = (session.history().messages(), Instant::now() + self.time);
-                format::gaia(
-                    &self.services.models,
-                    log,
-                    &job.question,
-                    work,
-                    &solution.answer,
-                    deadline,
-                )
-                .await
+        let keeps_history = earlier.is_some_and(|earlier| earlier.keeps_history);
+        let unseen = if keeps_history { job.files.clone() } else { inputs };
+        let evidence = gather::evidence(session, &job.question, unseen, log, deadline).await;
+        let opening = Opening { job, instructions: self.instructions, examples, earlier };
+        let (opening, question, feedback) = (opening.text(), opening.bare_question(), Vec::new());
+        let prompt =
+            PromptBuilder { opening, question, evidence: &evidence, quiz: None, feedback, seed };
+        let input = if keeps_history { Input::FollowUp(prompt) } else { Input::Task(prompt) };
+        let (mut answer, mut explanation) = match session.turn(input, deadline).await {
+            Outcome::Answered(solution, explanation) => (solution.answer, explanation),
+            Outcome::GaveUp(reason) => {
+                return Err(Problem::new(format!("the question cannot be answered: {reason}")));
             }
-            Outcome::Answered(solution) => Ok(solution.answer),
-            Outcome::Unanswered(problem) => Err(problem),
-            Outcome::ModelFailed(error) => Err(error.into()),
+            Outcome::Unanswered(problem) => return Err(problem),
+            Outcome::ModelFailed(error) => return Err(error.into()),
+        };
+
+        complete(&mut explanation, &answer, session, &evidence).await;
+        if job.format == AnswerFormat::Gaia {
+            // The solver may have used all its time, and its work is not thrown away for that.
+            let (work, deadline) = (session.history().messages(), Instant::now() + self.time);
+            answer =
+                format::gaia(&self.services.models, log, &job.question, work, &answer, deadline)
+                    .await?;
         }
+        Ok((answer, explanation))
+    }
+
+    /// Saves the session for a follow-up, ends its Python, and frees the room that its copies took.
+    async fn close(
+        &self,
+        session: Session,
+        task: u32,
+        earlier: Option<Earlier>,
+    ) -> Result<(), Problem> {
+        let (Run { summary, store, .. }, folder) = (self.run, session.folder().clone());
+        // An evaluation's question can still be followed up from its log.
+        if summary.parent.is_none() && !session.history().messages().is_empty() {
+            let (bytes, path) =
+                (session.save().await?, store.files.saved_session(&summary.id, task));
+            if let Err(error) = blocking(move || Ok(replace(&path, &bytes))).await? {
+                tracing::warn!("the conversation was not saved for a follow-up: {error}");
+            }
+        }
+        drop(session);
+        for original in earlier
+            .map(|earlier| earlier.folder)
+            .into_iter()
+            .chain([store.files.input(&summary.id)?])
+        {
+            copies::link_unchanged(&original, &folder).await?;
+        }
+        Ok(())
     }
 }
 
-fn opening(job: &AskJob, examples: Option<String>) -> String {
-    let date = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
-    let sections = [
-        examples,
-        Some(prompts::fill(prompts::ASK, &[("date", &date), ("question", &job.question)])),
-        job.missing_file
-            .as_ref()
-            .map(|file| prompts::fill(prompts::MISSING_FILE, &[("file", file)])),
-        (job.format == AnswerFormat::Gaia).then(|| prompts::GAIA.to_owned()),
-    ];
-    sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+/// Adds to the model's explanation what code knows better.
+async fn complete(
+    explanation: &mut Explanation,
+    answer: &Answer,
+    session: &Session,
+    evidence: &Evidence,
+) {
+    session.check_citations(&mut explanation.sources).await;
+    explanation.made_files = session.made_files();
+    if let Answer::File(name) = answer {
+        explanation.computed = explanation.made_files.contains(name);
+    }
+    let unreadable = evidence.0.iter().filter_map(|item| {
+        Some(UnreadableFile {
+            source: item.target.clone(),
+            reason: item.loaded.as_ref().err()?.message.clone(),
+        })
+    });
+    explanation.unreadable = unreadable.collect();
 }

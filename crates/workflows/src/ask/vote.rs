@@ -1,6 +1,6 @@
 //! Voting among independent samples of one question.
 
-use sleuth_agent::{Answer, Event, Events, Problem, TaskStatus};
+use sleuth_agent::{Answer, Event, Events, Explanation, Problem, TaskStatus};
 use sleuth_platform::Folder;
 use sleuth_store::RunLog;
 use tokio::time::Instant;
@@ -12,6 +12,7 @@ pub(super) struct Sample {
     pub(super) task: u32,
     pub(super) folder: Folder,
     pub(super) answer: Answer,
+    pub(super) explanation: Box<Explanation>,
 }
 
 /// Takes samples one after another, until the rest could not change the winner.

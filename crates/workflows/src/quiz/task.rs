@@ -50,6 +50,7 @@ pub(super) struct Task<'a> {
 /// Why a conversation ended with the task still open.
 enum Unsolved {
     NoAnswer(Problem),
+    GaveUp(String),
     Model(ModelError),
     /// Nothing more can be done for this task.
     Stop(Problem),
@@ -104,6 +105,7 @@ impl Task<'_> {
         while let Err(unsolved) = self.converse(prompt.clone(), &mut validator, most_sent).await {
             prompt.seed += 1;
             let model_failed = matches!(unsolved, Unsolved::Model(_));
+            let gave_up = matches!(unsolved, Unsolved::GaveUp(_));
             let nothing_sent = self.chain.current.sent.is_empty();
             let problem = match unsolved {
                 Unsolved::Stop(problem) | Unsolved::Model(ModelError::Unavailable(problem)) => {
@@ -116,12 +118,16 @@ impl Task<'_> {
                 }
                 Unsolved::Model(error) => error.into(),
                 Unsolved::NoAnswer(problem) => problem,
+                Unsolved::GaveUp(reason) => Problem::new(format!(
+                    "the model cannot answer: {}",
+                    reason.trim_end_matches('.')
+                )),
             };
             let skips = &mut self.safeguards.skips_for_the_model;
             *skips *= u32::from(model_failed);
             if nothing_sent
                 && *skips < MAX_SKIPS_FOR_THE_MODEL
-                && (prompt.seed > 1 || self.clock.is_late())
+                && (gave_up || prompt.seed > 1 || self.clock.is_late())
             {
                 *skips += u32::from(model_failed);
                 self.log.notice(&format!("Asking for the next task, because {}.", problem.message));
@@ -165,7 +171,8 @@ impl Task<'_> {
                 return Err(Unsolved::Stop(Problem::new("its tries or its time are used up")));
             }
             let solution = match self.session.turn(input, self.clock.limit(current)).await {
-                Outcome::Answered(solution) => solution,
+                Outcome::Answered(solution, _) => solution,
+                Outcome::GaveUp(reason) => return Err(Unsolved::GaveUp(reason)),
                 Outcome::Unanswered(problem) => return Err(Unsolved::NoAnswer(problem)),
                 Outcome::ModelFailed(error) => return Err(Unsolved::Model(error)),
             };

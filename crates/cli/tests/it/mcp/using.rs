@@ -63,10 +63,9 @@ async fn a_call_that_hangs_runs_out_of_time() {
     sleuth.run(&["ask", "--set", "mcp.timeout_seconds=0.2", "Try it."]).await.exits(0);
 
     let asked = model.asked();
-    let (built_in, added) = asked[0]
-        .tools()
-        .into_iter()
-        .partition::<Vec<_>, _>(|name| sleuth_session::BUILT_IN_TOOLS.contains(name));
+    let (built_in, added) = asked[0].tools().into_iter().partition::<Vec<_>, _>(|name| {
+        sleuth_session::BUILT_IN_TOOLS.contains(name) || *name == "cannot_answer"
+    });
     assert_eq!((built_in.contains(&"run_code"), added), (true, vec!["odd_hang"]));
     assert_holds(&asked[1].news(), "the MCP server `odd` failed: it ran out of time");
     none_is_left(&sleuth).await;

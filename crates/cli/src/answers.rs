@@ -1,0 +1,128 @@
+//! Prints what came of a question, and hands over the files that it made.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use sleuth_agent::{Answer, Event, Explanation, Problem};
+use sleuth_engine::Engine;
+use sleuth_platform::Folder;
+use sleuth_workflows::RunHandle;
+
+use crate::output::{Output, Status};
+use crate::watch;
+
+pub(crate) struct Printer<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) output: &'a Output,
+    pub(crate) explain: bool,
+    /// Where to keep the code and the files. Otherwise they stay with the run.
+    pub(crate) out: Option<Folder>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "answer")]
+struct Line<'a> {
+    run: &'a str,
+    answer: Option<&'a RawValue>,
+    file: Option<&'a Path>,
+    #[serde(flatten)]
+    explanation: Option<&'a Explanation>,
+}
+
+impl Printer<'_> {
+    /// Watches a question's run, and prints its answer.
+    pub(crate) async fn follow(&self, run: &RunHandle) -> Result<Status, Problem> {
+        let Self { engine, output, .. } = self;
+        let outcome = watch::watch(engine, run, output, |_| {}).await;
+        let status = watch::conclude(engine, run, &outcome, output).await?;
+        let mut explanation = serde_json::json!(outcome.explanation);
+        engine.shared.mask.json(&mut explanation);
+        let explanation: Explanation = serde_json::from_value(explanation).unwrap_or_default();
+
+        let mut handed_over = Vec::new();
+        if let Some((answer, folder)) = &outcome.answer {
+            let (value, file) = match answer {
+                Answer::Json(json) => (Some(json), None),
+                Answer::File(name) => {
+                    handed_over.push(name.clone());
+                    (None, Some(copy(folder, name, &self.destination(&run.id)?)?))
+                }
+            };
+            let line = Line {
+                run: &run.id,
+                answer: value.map(|json| json.raw()),
+                file: file.as_deref(),
+                explanation: self.explain.then_some(&explanation),
+            };
+            output.data(&line, || {
+                file.as_ref().map_or_else(|| answer.plain(), |path| path.display().to_string())
+            });
+            if self.explain && !output.json {
+                output.line(&format!("\n{}", explanation.to_text()));
+            }
+            for name in explanation
+                .made_files
+                .iter()
+                .filter(|name| self.explain && !handed_over.contains(name))
+                .cloned()
+                .collect::<Vec<_>>()
+            {
+                output.tell(&format!(
+                    "Saved {}",
+                    copy(folder, &name, &self.destination(&run.id)?)?.display()
+                ));
+                handed_over.push(name);
+            }
+        }
+        if let Some(out) = &self.out {
+            let folder = outcome.answer.map(|(_, folder)| folder);
+            let folder = folder.map_or_else(|| engine.store.files.task(&run.id, 1), Ok)?;
+            self.keep_work(&run.id, &folder, &handed_over, out).await?;
+        }
+        Ok(status)
+    }
+
+    fn destination(&self, run: &str) -> Result<Folder, Problem> {
+        self.out
+            .clone()
+            .map_or_else(|| Folder::at(&self.engine.store.files.path(run).join("answer")), Ok)
+    }
+
+    /// Saves the code that ran, and each file that is new or changed.
+    async fn keep_work(
+        &self,
+        run: &str,
+        folder: &Folder,
+        handed_over: &[String],
+        out: &Folder,
+    ) -> Result<(), Problem> {
+        let store = &self.engine.store;
+        let records = store.records(run).await?;
+        let calls = records.iter().filter_map(|record| {
+            if let Event::ToolStarted { call } = &record.event { call.code() } else { None }
+        });
+        let cells: Vec<_> = calls.map(|code| format!("# %%\n{}\n", code.trim_end())).collect();
+        if !cells.is_empty() {
+            out.save("code.py", cells.join("\n").as_bytes())?;
+        }
+        for (name, _) in folder.files() {
+            if !handed_over.contains(&name) && !store.files.is_unchanged_input(run, &name, folder) {
+                copy(folder, &name, out)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Never overwrites: where the name is taken, the copy gets another.
+fn copy(from: &Folder, name: &str, to: &Folder) -> Result<PathBuf, Problem> {
+    let mut source = from.open(name)?;
+    let is_free = Path::new(name).is_relative() && to.path().join(name).symlink_metadata().is_err();
+    let (name, mut copy) =
+        if is_free { (name.to_owned(), to.create(name)?) } else { to.create_new(name)? };
+    let path = to.path().join(name);
+    std::io::copy(&mut source, &mut copy)
+        .map_err(|error| Problem::caused(format!("cannot write {}", path.display()), &error))?;
+    Ok(path)
+}

@@ -26,6 +26,26 @@ async fn a_mail_is_decoded_however_it_was_saved() {
 }
 
 #[tokio::test]
+async fn a_careless_or_cut_mail_loses_nothing() {
+    let (cut, _) = DELIVERY.trim_end().rsplit_once('\n').unwrap();
+    let markdown = read("a.eml", cut).await.markdown;
+    assert!(markdown.contains("cut short") && markdown.contains("| birch | 22.25 |"), "{markdown}");
+    let cases = [
+        ("Content-Transfer-Encoding: base64\n\nSGVsbG8gd29ybGQ\n", "\n\nHello world\n"),
+        ("Content-Type: text/plain; charset=utf-7\n\n+AKM-5\n", "\n\n£5\n"),
+        (
+            "Content-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: text/html\n\n<p>5</p>\n",
+            "\n\n5\n",
+        ),
+        ("the code is 42\n", "\nthe code is 42\n"),
+    ];
+    for (rest, expected) in cases {
+        let markdown = read("a.eml", format!("From: Ann\n{rest}")).await.markdown;
+        assert!(markdown.contains(expected), "{markdown}");
+    }
+}
+
+#[tokio::test]
 async fn html_forwarded_mail_and_legacy_attachments_are_kept() {
     let fixture = Fixture::new();
     let make = r#"

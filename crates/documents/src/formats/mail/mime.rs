@@ -1,12 +1,15 @@
 //! One message as it is sent: `.eml`, and web pages that were saved in that form.
 
+use encoding_rs::Encoding;
 use mail_parser::decoders::base64::base64_decode;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
-use mail_parser::{Address, Encoding, MessageParser, MessagePart, MimeHeaders, PartType};
+use mail_parser::{Address, MessageParser, MessagePart, MimeHeaders, PartType};
 use sleuth_agent::Problem;
 
 use super::message::{Attachment, BodyPart, Message, mailbox};
+use crate::decode::decode_declared;
 use crate::format::{Format, Match};
+use crate::formats::text;
 use crate::html::attachments::extension;
 use crate::input::InputFile;
 use crate::{Document, decode_text};
@@ -38,14 +41,17 @@ fn has_mail_headers(text: &str) -> bool {
 
 fn read(input: &InputFile) -> Result<Document, Problem> {
     // An editor adds a byte order mark, and may have changed the encoding.
-    let is_edited = encoding_rs::Encoding::for_bom(&input.head).is_some();
+    let is_edited = Encoding::for_bom(&input.head).is_some();
     let mut bytes = if is_edited { input.text()?.into_bytes() } else { input.bytes()? };
     if !bytes.contains(&b'\n') {
         bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
     }
     let raw = bytes.trim_ascii_start();
-    let mail = MessageParser::default().parse(raw);
-    let mail = mail.ok_or_else(|| input.corrupt("mail", "it has no headers"))?;
+    // Without a blank line, a typed message's text would be taken for headers.
+    let has_body = raw.windows(3).any(|three| matches!(three, [b'\n', b'\n', _] | b"\n\r\n"));
+    let Some(mail) = MessageParser::default().parse(raw).filter(|_| has_body) else {
+        return Ok(Document { format: "text".to_owned(), ..text::read(input)? });
+    };
 
     let as_written = |name: &str| {
         let header =
@@ -69,32 +75,38 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
 
     let mut message = Message { headers, ..Message::default() };
     for (part, id) in mail.parts.iter().zip(0..) {
-        let is_named = part.attachment_name().is_some();
-        let (is_shown, is_plain) = (mail.html_body.contains(&id), mail.text_body.contains(&id));
-        let decoded = |text: &str| match text.contains(char::REPLACEMENT_CHARACTER) {
-            true => decode_text(&content(raw, part)),
-            false => text.to_owned(),
+        let bytes = match part.body {
+            PartType::Multipart(_) => continue,
+            _ => content(raw, part),
         };
-        match &part.body {
-            PartType::Multipart(_) => {}
-            PartType::Html(page) if (is_shown || is_plain) && (!is_named || id == 0) => {
-                message.body.push(BodyPart::Html(decoded(page)));
+        // The parser takes a part that it cannot finish for an attachment.
+        let is_unfinished_text = part.is_encoding_problem
+            && (part.content_type().is_none()
+                || ["plain", "html"].iter().any(|kind| part.is_content_type("text", kind)));
+        let is_shown = mail.html_body.contains(&id) || is_unfinished_text;
+        let is_body = (is_shown || mail.text_body.contains(&id))
+            && part.is_text()
+            && part.attachment_name().is_none();
+        match bytes {
+            Some(bytes) if is_body => {
+                let text = decoded(part, &bytes);
+                match part.is_content_type("text", "html") {
+                    true => message.body.push(BodyPart::Html(text)),
+                    false if is_shown => message.body.push(BodyPart::Text(text)),
+                    false => message.plain_version += &text,
+                }
             }
-            PartType::Text(text) if is_shown && !is_named => {
-                message.body.push(BodyPart::Text(decoded(text)))
-            }
-            PartType::Text(text) if is_plain && !is_named => {
-                message.plain_version += &decoded(text)
-            }
-            _ => message.attachments.push(Attachment {
+            bytes => message.attachments.push(Attachment {
                 name: file_name(part),
                 content_id: part.content_id().map(str::to_owned),
-                bytes: match part.is_encoding_problem {
-                    true => Err("it is damaged or cut short".to_owned()),
-                    false => Ok(content(raw, part)),
-                },
+                bytes: bytes.ok_or_else(|| "it is damaged".to_owned()),
             }),
         }
+    }
+    if mail.parts.iter().any(|part| part.is_encoding_problem) {
+        let note =
+            "[the message is damaged or cut short, so its text or an attachment may be incomplete]";
+        message.body.push(BodyPart::Text(note.to_owned()));
     }
     message.present(input)
 }
@@ -105,15 +117,28 @@ fn mailboxes<'a>(headers: impl Iterator<Item = &'a Address<'a>>) -> Option<Strin
     (!all.is_empty()).then(|| all.join(", "))
 }
 
-/// The bytes that were attached. The parser's own copy of a text has been turned into UTF-8.
-fn content(raw: &[u8], part: &MessagePart) -> Vec<u8> {
-    let stored = raw.get(part.offset_body as usize..part.offset_end as usize);
-    let decoded = stored.and_then(|stored| match part.encoding {
-        Encoding::None => Some(stored.to_vec()),
-        Encoding::Base64 => base64_decode(stored),
-        Encoding::QuotedPrintable => quoted_printable_decode(stored),
-    });
-    decoded.unwrap_or_else(|| part.contents().to_vec())
+/// The bytes that were sent. The parser's own copy of a text has been turned into UTF-8.
+fn content(raw: &[u8], part: &MessagePart) -> Option<Vec<u8>> {
+    let stored = raw.get(part.offset_body as usize..part.offset_end as usize)?;
+    match &*part.content_transfer_encoding().unwrap_or_default().to_ascii_lowercase() {
+        // Without padding, which some programs leave out, the last bytes would be dropped.
+        "base64" => base64_decode(&[stored, b"=="].concat()),
+        "quoted-printable" => quoted_printable_decode(stored).or_else(|| Some(stored.to_vec())),
+        _ => Some(stored.to_vec()),
+    }
+}
+
+fn decoded(part: &MessagePart, bytes: &[u8]) -> String {
+    let charset = part.content_type().and_then(|media_type| media_type.attribute("charset"));
+    match charset.map(|name| Encoding::for_label_no_replacement(name.as_bytes())) {
+        // Such as UTF-7, which only mail has.
+        Some(None) if bytes.is_ascii() => part.text_contents().unwrap_or_default().to_owned(),
+        declared => {
+            // Programs say US-ASCII when they do not know.
+            let is_known = !charset.is_some_and(|name| name.eq_ignore_ascii_case("us-ascii"));
+            decode_declared(bytes, declared.flatten().filter(|_| is_known))
+        }
+    }
 }
 
 fn file_name(part: &MessagePart) -> String {

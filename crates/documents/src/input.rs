@@ -53,7 +53,8 @@ impl<'a> InputFile<'a> {
             return Err(Problem::new(format!("{name} is empty")));
         } else if size > most {
             let (size, most) = (text::size(size), text::size(most));
-            return Err(Problem::new(format!("{name} is {size}, over the limit of {most}")));
+            return Err(Problem::new(format!("{name} is {size}, over the limit of {most}"))
+                .hint(limits::raise("file_mb")));
         }
         let head_text = head_text.unwrap_or_default();
         let preview = options.preview.then_some(context.limits.preview_bytes);

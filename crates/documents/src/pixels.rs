@@ -87,7 +87,8 @@ impl<'a> Pages<'a> {
         if u64::from(width) * u64::from(height) > most {
             return Err(Problem::new(format!(
                 "{name} is {width}×{height}, over the limit of {most} pixels"
-            )));
+            ))
+            .hint(crate::limits::raise("pixels")));
         }
         Ok(())
     }

@@ -69,7 +69,7 @@ pub(crate) fn ffmpeg(
     run_ffmpeg(input.context, input.open()?, &options, output)
 }
 
-/// It may use its pipes, and open nothing else.
+/// It is given one file, and `options` admit no format that names others.
 fn run_ffmpeg(
     context: &ParseContext,
     file: File,

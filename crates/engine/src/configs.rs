@@ -59,6 +59,20 @@ pub(crate) fn sandbox(settings: &Settings, cache: std::path::PathBuf) -> sleuth_
     }
 }
 
+pub(crate) fn files(settings: &Settings) -> sleuth_documents::Limits {
+    sleuth_documents::Limits {
+        seconds: settings.files_seconds.0.into(),
+        memory_mb: settings.files_memory_mb.0.into(),
+        file_mb: settings.files_file_mb.0.into(),
+        unpacked_mb: settings.files_unpacked_mb.0.into(),
+        members: settings.files_members.0.into(),
+        nesting: settings.files_nesting.0,
+        pixels: settings.files_pixels.0.into(),
+        preview_bytes: settings.files_preview_bytes.0 as usize,
+        workers: settings.files_workers.0 as usize,
+    }
+}
+
 pub(crate) fn mask(settings: &Settings) -> Mask {
     Mask::new(settings.secret.as_ref().map(Secret::expose), settings.keys().map(Secret::expose))
 }

@@ -56,7 +56,7 @@ impl Shared {
             sandbox: Sandbox::new(configs::sandbox(&settings, cache)),
             browser: Browser::new(settings.browser_path.clone()),
             sources: Arc::new(Sources::new(configs::sources(&settings))),
-            reader: Reader::new(sleuth_documents::Limits::default()),
+            reader: Reader::new(configs::files(&settings)).with_sandbox(settings.sandbox),
             mcp: McpServers::new(&settings, Arc::clone(&mask)),
             library_tools: RwLock::default(),
             models,

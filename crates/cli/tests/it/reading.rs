@@ -168,3 +168,28 @@ async fn every_public_document_is_read_or_refused_with_its_cause() {
         }
     }
 }
+
+#[tokio::test]
+async fn each_limit_on_reading_is_a_setting_that_its_refusal_names() {
+    let attached = |name: &str, body: &str| {
+        format!("--b\nContent-Disposition: attachment; filename={name}\n\n{body}\n")
+    };
+    let parts = attached("a.txt", "one") + &attached("b.txt", &"two ".repeat(300_000));
+    let mail =
+        format!("From: a@example.org\nContent-Type: multipart/mixed; boundary=b\n\n{parts}--b--\n");
+    let sleuth = Sleuth::bare().await;
+    sleuth.write("a.eml", mail).write("a.html", "<br>".repeat(2_000_000));
+    for (file, setting) in [
+        ("a.eml", "files.file_mb"),
+        ("a.eml", "files.unpacked_mb"),
+        ("a.eml", "files.members"),
+        ("a.html", "files.memory_mb"),
+    ] {
+        let value = format!("{setting}={}", if file == "a.html" { 20 } else { 1 });
+        let refusal = sleuth.run(&["read", file, "--set", &value]).await.exits(2).stderr;
+        assert_holds(&refusal, &format!("raise the setting {setting}"));
+    }
+    let usual = sleuth.run(&["read", "a.eml", "--preview"]).await.exits(0).stdout;
+    let longer = ["read", "a.eml", "--preview", "--set", "files.preview_bytes=12000"];
+    assert!(usual.len() < 6_000 && sleuth.run(&longer).await.exits(0).stdout.len() > 10_000);
+}

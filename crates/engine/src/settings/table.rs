@@ -177,6 +177,24 @@ settings! {
     "code.disk_mb" => code_disk_mb: Option<Count> = "";
     /// The interpreter to build the environment on. Unset, a suitable one is found
     "code.python" => python: Option<PathBuf> = "";
+    /// Most time to read one file; the task's deadline applies too
+    "files.seconds" => files_seconds: Count = "120";
+    /// Memory for reading one file
+    "files.memory_mb" => files_memory_mb: Count = "2000";
+    /// Largest file that is read
+    "files.file_mb" => files_file_mb: Count = "1000";
+    /// All that one archive or mail unpacks to, with those inside it; also decoded sound, which is over four hours
+    "files.unpacked_mb" => files_unpacked_mb: Count = "1000";
+    /// Files in one archive or mail, with those inside it
+    "files.members" => files_members: Count = "10000";
+    /// Archives or mails within one another
+    "files.nesting" => files_nesting: Count = "4";
+    /// Largest image or video frame
+    "files.pixels" => files_pixels: Count = "100000000";
+    /// The size that a file's preview aims for
+    "files.preview_bytes" => files_preview_bytes: Count = "4000";
+    /// Files read at once
+    "files.workers" => files_workers: Count = "4";
     /// Time for one call to a tool of an MCP server
     "mcp.timeout_seconds" => mcp_timeout: Duration = "60";
     /// Chromium or Chrome. Unset, it is looked for on the `PATH`

@@ -1,9 +1,9 @@
 //! Outside Linux the only back end is `none`.
 
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sleuth_agent::Problem;
 
 use crate::Backend;
@@ -19,6 +19,24 @@ pub(crate) struct Access {
 pub(crate) struct Confinement {
     #[serde(skip)]
     pub(crate) ruleset: Option<OwnedFd>,
+}
+
+/// The file reader's child runs unconfined.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct WorkerConfinement;
+
+impl WorkerConfinement {
+    pub async fn new(_: Backend, _: &Path, _: &Path, _: &[PathBuf]) -> Result<Self, Problem> {
+        Ok(Self)
+    }
+
+    pub fn command(&self, executable: &Path) -> Result<tokio::process::Command, Problem> {
+        Ok(sleuth_platform::child::command(executable))
+    }
+
+    pub fn apply(&self) -> Result<(), Problem> {
+        Ok(())
+    }
 }
 
 pub(crate) fn lay_out(_: Backend, _: &Access) -> Result<Confinement, Problem> {

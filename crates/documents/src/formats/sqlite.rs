@@ -20,8 +20,9 @@ pub(super) const FORMAT: Format = Format {
     read,
 };
 
-/// A schema may take this many times the room of a preview.
-const SCHEMA_SHARES: usize = 8;
+/// A schema may take this many times the room of a preview. With its rows, it then still fits
+/// the part of a document that a model is shown first.
+const SCHEMA_SHARES: usize = 3;
 
 const SCHEMA: &str = "select type, name, sql from sqlite_schema
     where type in ('table', 'view') and name not glob 'sqlite_*'";

@@ -105,10 +105,8 @@ impl<'a> Ocr<'a> {
             list.lines().skip(1).map(str::trim).filter(|name| !NOT_LANGUAGES.contains(name));
         let mut names: Vec<_> = names.map(str::to_owned).collect();
         names.sort_by_key(|name| name != "eng");
-        if names.is_empty() {
-            return Err(Problem::new("Tesseract has no language installed")
-                .hint("install tesseract-ocr-eng"));
-        }
+        // With none listed, Tesseract's own error says where it looked.
+        names.extend(names.is_empty().then(|| "eng".to_owned()));
         Ok(names)
     }
 

@@ -59,7 +59,7 @@ impl<'a> Ocr<'a> {
     /// The text in `image`, by the first of `modes` that finds any.
     pub(crate) fn read(&self, image: &DynamicImage, modes: &[&str]) -> Result<OcrText, Problem> {
         let grey = image.to_luma8().into();
-        let attempt = |degrees| self.attempt(&grey, degrees, modes);
+        let attempt = |degrees| self.attempt(&grey, degrees, modes, MAX_LANGUAGES);
         let mut best = attempt(0)?;
         if !best.is_good() && !best.text.is_empty() {
             for degrees in self.turns_to_try(&grey) {
@@ -84,13 +84,17 @@ impl<'a> Ocr<'a> {
         Ok(OcrText { text: best.text, method, turn: turn(best.degrees) })
     }
 
-    /// As `read`, for a picture on a page that is known to be upright.
-    pub(crate) fn read_upright(
+    /// The text and languages of a picture on an upright page that says `around`. Charts and logos
+    /// are never read with confidence, so other languages are tried only if the page suggests one.
+    pub(crate) fn read_within(
         &self,
         image: &DynamicImage,
-        modes: &[&str],
-    ) -> Result<String, Problem> {
-        Ok(self.attempt(&image.to_luma8().into(), 0, modes)?.text)
+        around: &str,
+    ) -> Result<(String, String), Problem> {
+        let foreign = around.chars().filter(|letter| letter.is_alphabetic() && !letter.is_ascii());
+        let most = if foreign.count() * 200 > around.len() { MAX_LANGUAGES } else { 1 };
+        let attempt = self.attempt(&image.to_luma8().into(), 0, SNIPPET, most)?;
+        Ok((attempt.text, attempt.languages))
     }
 
     fn languages(&self) -> Result<&[String], Problem> {
@@ -131,6 +135,7 @@ impl<'a> Ocr<'a> {
         grey: &DynamicImage,
         degrees: u16,
         modes: &[&str],
+        most_languages: usize,
     ) -> Result<Attempt, Problem> {
         let mut turned = grey.clone();
         turned.apply_orientation(turn(degrees));
@@ -144,10 +149,12 @@ impl<'a> Ocr<'a> {
             })
         };
         let first = run(1)?;
-        if installed.len() == 1 || first.confident_letters as f64 >= MOSTLY * first.letters as f64 {
+        if installed.len().min(most_languages) == 1
+            || first.confident_letters as f64 >= MOSTLY * first.letters as f64
+        {
             return Ok(first);
         }
-        Ok(match run(MAX_LANGUAGES) {
+        Ok(match run(most_languages) {
             Ok(all) if all.confident_letters * 100 > first.confident_letters * 103 => all,
             _ => first,
         })

@@ -67,7 +67,7 @@ impl PageWriter<'_> {
     }
 
     fn typeset(&self, number: u32, page: Page) -> String {
-        let mut parts = vec![page.markdown];
+        let mut parts = vec![page.markdown.clone()];
         if !page.pictures.is_empty() {
             let count = markdown::count(page.pictures.len(), "picture");
             parts.push(format!("[{count}, seen only in the page's image]"));
@@ -76,7 +76,9 @@ impl PageWriter<'_> {
                 && let Ok(drawn) = self.draw(number)
             {
                 parts.extend(
-                    page.pictures.iter().filter_map(|area| self.read_picture(&drawn, *area)),
+                    page.pictures
+                        .iter()
+                        .filter_map(|area| self.read_picture(&drawn, *area, &page.markdown)),
                 );
             }
         }
@@ -84,15 +86,15 @@ impl PageWriter<'_> {
         parts.join("\n\n")
     }
 
-    fn read_picture(&self, drawn: &DynamicImage, area: Rect) -> Option<String> {
+    fn read_picture(&self, drawn: &DynamicImage, area: Rect, around: &str) -> Option<String> {
         let [x, width] =
             [area.x0, area.width()].map(|share| (share * f64::from(drawn.width())) as u32);
         let [y, height] =
             [area.y0, area.height()].map(|share| (share * f64::from(drawn.height())) as u32);
-        let words =
-            self.ocr.read_upright(&drawn.crop_imm(x, y, width, height), ocr::SNIPPET).ok()?;
+        let (words, languages) =
+            self.ocr.read_within(&drawn.crop_imm(x, y, width, height), around).ok()?;
         let words = text::one_line(&words.replace('\n', " / "), 2_000);
-        (!words.is_empty()).then(|| format!("[In a picture, by OCR: {words}]"))
+        (!words.is_empty()).then(|| format!("[In a picture, by OCR ({languages}): {words}]"))
     }
 
     fn draw(&self, number: u32) -> Result<DynamicImage, Problem> {

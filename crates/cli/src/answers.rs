@@ -1,16 +1,17 @@
 //! Prints what came of a question, and hands over the files that it made.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
-use sleuth_agent::{Answer, Event, Explanation, Problem};
-use sleuth_engine::Engine;
+use sleuth_agent::{Answer, Explanation, Problem};
+use sleuth_engine::{Engine, Format};
 use sleuth_platform::Folder;
 use sleuth_workflows::RunHandle;
 
+use crate::hand_over::copy;
 use crate::output::{Output, Status};
-use crate::watch;
+use crate::{render, watch};
 
 pub(crate) struct Printer<'a> {
     pub(crate) engine: &'a Engine,
@@ -55,9 +56,15 @@ impl Printer<'_> {
                 file: file.as_deref(),
                 explanation: self.explain.then_some(&explanation),
             };
-            output.data(&line, || {
-                file.as_ref().map_or_else(|| answer.plain(), |path| path.display().to_string())
-            });
+            match &file {
+                _ if let Some(markdown) =
+                    value.filter(|_| output.is_for_a_person()).and_then(render::markdown) =>
+                {
+                    output.styled(&markdown)
+                }
+                Some(path) => output.data(&line, || path.display().to_string()),
+                None => output.data(&line, || answer.plain()),
+            }
             if self.explain && !output.json {
                 output.line(&format!("\n{}", explanation.to_text()));
             }
@@ -89,7 +96,7 @@ impl Printer<'_> {
             .map_or_else(|| Folder::at(&self.engine.store.files.path(run).join("answer")), Ok)
     }
 
-    /// Saves the code that ran, and each file that is new or changed.
+    /// Saves the code that worked, and each file that is new or changed.
     async fn keep_work(
         &self,
         run: &str,
@@ -98,13 +105,9 @@ impl Printer<'_> {
         out: &Folder,
     ) -> Result<(), Problem> {
         let store = &self.engine.store;
-        let records = store.records(run).await?;
-        let calls = records.iter().filter_map(|record| {
-            if let Event::ToolStarted { call } = &record.event { call.code() } else { None }
-        });
-        let cells: Vec<_> = calls.map(|code| format!("# %%\n{}\n", code.trim_end())).collect();
-        if !cells.is_empty() {
-            out.save("code.py", cells.join("\n").as_bytes())?;
+        match sleuth_engine::export(self.engine, run, Format::Script).await {
+            Ok(script) => drop(out.save("code.py", script.as_bytes())?),
+            Err(problem) => self.output.note(&format!("There is no code.py: {}.", problem.message)),
         }
         for (name, _) in folder.files() {
             if !handed_over.contains(&name) && !store.files.is_unchanged_input(run, &name, folder) {
@@ -113,16 +116,4 @@ impl Printer<'_> {
         }
         Ok(())
     }
-}
-
-/// Never overwrites: where the name is taken, the copy gets another.
-fn copy(from: &Folder, name: &str, to: &Folder) -> Result<PathBuf, Problem> {
-    let mut source = from.open(name)?;
-    let is_free = Path::new(name).is_relative() && to.path().join(name).symlink_metadata().is_err();
-    let (name, mut copy) =
-        if is_free { (name.to_owned(), to.create(name)?) } else { to.create_new(name)? };
-    let path = to.path().join(name);
-    std::io::copy(&mut source, &mut copy)
-        .map_err(|error| Problem::caused(format!("cannot write {}", path.display()), &error))?;
-    Ok(path)
 }

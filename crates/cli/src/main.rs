@@ -3,9 +3,11 @@
 mod answers;
 mod commands;
 mod context;
+mod hand_over;
 mod inputs;
 mod logging;
 mod output;
+mod render;
 mod watch;
 
 use std::process::ExitCode;

@@ -36,6 +36,21 @@ impl Output {
         let _ = self.bars.suspend(|| writeln!(stdout, "{line}"));
     }
 
+    /// Whether data goes to a terminal as text.
+    pub(crate) fn is_for_a_person(&self) -> bool {
+        !self.json && std::io::stdout().is_terminal()
+    }
+
+    /// Markdown, laid out for the terminal.
+    pub(crate) fn styled(&self, markdown: &str) {
+        let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        let skin =
+            if is_plain { termimad::MadSkin::no_style() } else { termimad::MadSkin::default() };
+        let width = Some(usize::from(termimad::terminal_size().0)).filter(|width| *width >= 20);
+        let text = skin.text(harmless(markdown).trim_end(), width).to_string();
+        let _ = self.bars.suspend(|| write!(std::io::stdout(), "{text}"));
+    }
+
     /// `value` with `--json`, and otherwise the text.
     pub(crate) fn data(&self, value: &impl serde::Serialize, text: impl FnOnce() -> String) {
         self.line(&if self.json {

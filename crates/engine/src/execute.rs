@@ -1,7 +1,7 @@
 //! Hands a run to the workflow of its kind, with the services and settings that it needs.
 
 use sleuth_agent::{Events, Problem};
-use sleuth_workflows::ask::Ask;
+use sleuth_workflows::ask::{Ask, AskJob, Replay};
 use sleuth_workflows::eval::Eval;
 use sleuth_workflows::quiz::Quiz;
 use sleuth_workflows::{Examples, Job, JobQueue, Run, RunOutcome};
@@ -18,6 +18,10 @@ pub(crate) async fn execute(
     let spent = (summary.calls.into(), summary.input_tokens + summary.output_tokens);
     let services = |policy| shared.services(policy, run.store.files.packages(&summary.id), spent);
     match job {
+        Job::Ask(job @ AskJob { replays: Some(of), .. }) => {
+            let services = services(configs::policy(settings, &job.allow)).await?;
+            Replay { run, job, of, services, time: settings.ask_deadline }.execute().await
+        }
         Job::Ask(job) => {
             let mut policy = configs::policy(settings, &job.allow);
             if job.task_id.is_some() {

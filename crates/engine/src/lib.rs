@@ -5,6 +5,7 @@ pub mod doctor;
 mod engine;
 mod examples;
 mod execute;
+mod export;
 mod mcp;
 mod runner;
 pub mod settings;
@@ -12,7 +13,9 @@ mod shared;
 mod tool_session;
 
 pub use engine::Engine;
+pub use export::export;
 pub use runner::{Refusal, Runner};
 pub use settings::Settings;
 pub use shared::Shared;
+pub use sleuth_workflows::ask::ExportFormat as Format;
 pub use tool_session::ToolSession;

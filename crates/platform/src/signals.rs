@@ -3,16 +3,20 @@
 use sleuth_agent::Problem;
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Starts listening now. The future ends at the first SIGINT or SIGTERM.
-pub fn stop_requested() -> Result<impl Future<Output = ()>, Problem> {
-    let listen =
-        |kind| signal(kind).map_err(|error| Problem::caused("cannot listen for signals", &error));
-    let (mut interrupt, mut terminate) =
-        (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+/// Starts listening now. The future ends at the first SIGINT, as from Ctrl-C.
+pub fn interrupted() -> Result<impl Future<Output = ()>, Problem> {
+    first(SignalKind::interrupt())
+}
+
+/// The same for SIGTERM.
+pub fn terminated() -> Result<impl Future<Output = ()>, Problem> {
+    first(SignalKind::terminate())
+}
+
+fn first(kind: SignalKind) -> Result<impl Future<Output = ()>, Problem> {
+    let mut signals =
+        signal(kind).map_err(|error| Problem::caused("cannot listen for signals", &error))?;
     Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
+        signals.recv().await;
     })
 }

@@ -11,6 +11,7 @@ import socket
 
 import confine
 import supervisor
+import workbooks
 
 PRELOADED = ["pandas", "matplotlib.pyplot", "matplotlib.backends.backend_agg", "requests"]
 
@@ -26,6 +27,7 @@ def reap(*_: object) -> None:
 def serve() -> None:
     for name in PRELOADED:
         importlib.import_module(name)
+    workbooks.install()
     mimetypes.init()  # Reads files that a session may see but not open.
     multiprocessing.set_start_method("fork")  # The others cannot find a call's functions.
     gc.freeze()  # Or a collection in a fork would copy every page.

@@ -35,6 +35,7 @@ const MODULES: &[(&str, &str)] = modules![
     "variables",
     "databases",
     "duckdb_setup",
+    "workbooks",
     "interpreter",
     "worker",
     "supervisor",

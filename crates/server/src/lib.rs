@@ -21,6 +21,7 @@ use tokio::net::TcpListener;
 
 use app::App;
 pub use mcp::serve_mcp;
+pub use pages::run::export_html;
 
 /// Serves until the future is dropped.
 pub async fn serve(engine: Engine, listener: TcpListener) {

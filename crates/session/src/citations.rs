@@ -125,8 +125,9 @@ impl Checker<'_> {
 }
 
 #[expect(clippy::unwrap_used, reason = "the pattern is a constant")]
-static MARKUP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\]\([^)\s]*\)|<br>|\|-{3,}|[*_`#\[\]\\\u{ad}]").unwrap());
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\]\((?:[^()\n]|\([^()\n]*\))*\)|<br>|\|-{3,}|[*_`#\[\]\\\u{ad}]").unwrap()
+});
 
 /// Stands between two digits that white space or a cell's edge had parted.
 const GAP: char = '\u{1f}';

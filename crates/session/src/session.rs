@@ -8,6 +8,7 @@ use sleuth_agent::{
     Agent, Citation, Events, History, Model, Outcome, Problem, Profile, Toolbox, TurnState, prompts,
 };
 use sleuth_platform::Folder;
+use sleuth_sandbox::Execution;
 use tokio::time::Instant;
 
 use crate::citations::Checker;
@@ -138,6 +139,11 @@ impl Session {
         let own = written.filter(|(_, downloaded)| !downloaded).map(|(name, _)| name);
         let downloads = self.downloads.clone().into_iter().chain(self.reader.downloads());
         (downloads.collect(), self.own_files.iter().cloned().chain(own).collect())
+    }
+
+    /// Runs code that no model has just asked for.
+    pub async fn run_python(&self, code: &str, deadline: Instant) -> Result<Execution, Problem> {
+        self.python.clone()?.run(code, deadline).await
     }
 
     /// Starts Python, so that it is ready by the time the model has answered.

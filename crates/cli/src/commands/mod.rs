@@ -1,9 +1,11 @@
 //! The commands, one file each.
 
 mod ask;
+mod chat;
 mod completions;
 mod doctor;
 mod eval;
+mod export;
 mod init;
 mod mcp;
 mod practice;
@@ -45,6 +47,8 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Answer one question
     Ask(ask::Args),
+    /// Hold a conversation about files; from a pipe, one question a line
+    Chat(chat::Args),
     /// Solve a chain of quiz tasks
     Quiz(quiz::Args),
     /// Serve the HTTP API and the web pages
@@ -56,7 +60,7 @@ pub(crate) enum Command {
     /// Build and search the index of worked examples
     #[command(subcommand)]
     Recall(recall::Command),
-    /// List, show and resume past runs
+    /// List, show, resume, export and replay past runs
     #[command(subcommand)]
     Runs(runs::Command),
     /// Serve a practice quiz, or score your model on it
@@ -82,10 +86,19 @@ pub(crate) async fn run(
         || matches!(&command, Command::Practice(args) if !args.score);
     let usual_log_level = if is_server { LevelFilter::INFO } else { LevelFilter::WARN };
     let context = Context::new(output, overrides, usual_log_level);
-    let stopped = signals::stop_requested()?;
+    // In a chat, Ctrl-C stops only the turn.
+    let stops_at_ctrl_c = !matches!(command, Command::Chat(_));
+    let (interrupted, terminated) = (signals::interrupted()?, signals::terminated()?);
+    let stopped = async {
+        tokio::select! {
+            () = interrupted, if stops_at_ctrl_c => {}
+            () = terminated => {}
+        }
+    };
     let work = async {
         match command {
             Command::Ask(args) => ask::run(args, &context).await,
+            Command::Chat(args) => chat::run(args, &context).await,
             Command::Quiz(args) => quiz::run(args, &context).await,
             Command::Serve(args) => serve::run(args, &context).await,
             Command::Read(args) => read::run(args, &context).await,

@@ -2,7 +2,7 @@ use sleuth_agent::{Event, Problem, RunKind, text};
 use sleuth_store::{RunFilter, RunSummary, Store, requests};
 use sleuth_workflows::ask::AskJob;
 
-use super::{eval, quiz};
+use super::{eval, export, quiz};
 use crate::answers::Printer;
 use crate::context::Context;
 use crate::output::{Output, Status, count, seconds};
@@ -25,6 +25,10 @@ pub(crate) enum Command {
     },
     /// Go on with a run that stopped; a chain picks up at its current task
     Resume { id: String },
+    /// Print a run's work as a script, a notebook or a web page that stands alone
+    Export(export::ExportArgs),
+    /// Run a question's code again on new files, with no model
+    Replay(export::ReplayArgs),
 }
 
 pub(super) async fn run(command: Command, context: &Context) -> Result<Status, Problem> {
@@ -43,6 +47,8 @@ pub(super) async fn run(command: Command, context: &Context) -> Result<Status, P
         Command::Show { id, prompts } => {
             show(&store, &store.find(&id).await?, prompts, output).await?
         }
+        Command::Export(args) => return export::export(args, context).await,
+        Command::Replay(args) => return export::replay(args, context).await,
         Command::Resume { id } => return resume(&store.find(&id).await?, context).await,
     }
     Ok(Status::Done)

@@ -177,7 +177,7 @@ async fn out_keeps_the_code_and_what_it_made_and_overwrites_nothing() {
 
     assert!(std::fs::read(ran.stdout.trim_end()).unwrap().starts_with(b"\x89PNG"));
     let kept = |name: &str| std::fs::read_to_string(sleuth.path().join("out").join(name)).ok();
-    assert_eq!(kept("code.py").unwrap(), format!("# %%\n{script}\n"));
+    assert_holds(&kept("code.py").unwrap(), &format!("# %% Draw it\n{script}\n"));
     assert_eq!(
         [kept("notes.txt"), kept("notes-2.txt"), kept("sales.csv")],
         [Some("mine".into()), Some("new".into()), None]

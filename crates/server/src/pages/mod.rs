@@ -6,7 +6,7 @@ mod highlight;
 mod home;
 pub(crate) mod layout;
 pub(crate) mod live;
-mod run;
+pub(crate) mod run;
 mod run_list;
 mod status;
 pub(crate) mod widgets;

@@ -111,3 +111,20 @@ fn mistakes_are_refused_with_their_remedy() {
     assert_eq!(hint(tool("read", object())), "give it a name that no other tool has");
     assert!(hint(tool("stock", json!({}))).starts_with("give its parameters as"));
 }
+
+#[tokio::test]
+async fn a_follow_up_has_the_earlier_variables_and_is_explained() {
+    let home = TempDir::new().unwrap();
+    let (builder, _) = scripted(&home, |last| {
+        let is_follow_up = last.to_string().contains("Double it");
+        let code =
+            if is_follow_up { "answer(n * 2, 'Took it twice.')" } else { "n = 3 * 7; answer(n)" };
+        ("run_code", json!({ "code": code }))
+    })
+    .await;
+    let sleuth = builder.explain().build().unwrap();
+    let first = sleuth.ask("Three sevens?").await.unwrap();
+    let second = sleuth.follow_up(first.run_id(), "Double it", [""; 0]).await.unwrap();
+    assert_eq!(second.json(), "42");
+    assert_eq!(second.explanation(), "Method: Took it twice.\n\nThe answer was computed by code.");
+}

@@ -44,6 +44,13 @@ pub async fn turns(store: &Store, id: &str) -> Result<Vec<Turn>, Problem> {
 }
 
 impl Turn {
+    /// Whether code worked the answer out, as far as the log tells.
+    pub fn is_computed(&self) -> bool {
+        let by_code =
+            self.answer.is_some() && self.cells.last().is_some_and(|cell| cell.ended_turn);
+        by_code && self.explanation.as_ref().is_none_or(|explanation| explanation.computed)
+    }
+
     fn new(job: AskJob, records: &[Record], run: String) -> Self {
         let task = records.iter().rev().find_map(|record| record.task).unwrap_or(0);
         let mut turn = Self {

@@ -1,15 +1,19 @@
 //! Answers one question, with its files.
 
 mod conversation;
+mod export;
 mod follow_up;
 mod format;
 mod gather;
 mod job;
 mod opening;
+mod replay;
 mod solve;
 mod vote;
 
 pub use conversation::{Cell, Turn, turns};
+pub use export::{ExportFormat, export};
 pub use follow_up::question_to_follow;
 pub use job::{AnswerFormat, AskJob};
+pub use replay::{Replay, replay_request};
 pub use solve::Ask;

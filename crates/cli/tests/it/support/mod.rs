@@ -119,7 +119,7 @@ impl Sleuth {
     }
 
     /// Any program, in the folder and with the variables that the binary would have.
-    fn program(&self, program: &str, arguments: &[&str]) -> Command {
+    pub(crate) fn program(&self, program: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(self.path()).stdin(Stdio::null()).kill_on_drop(true);
         // The developer's own keys and settings must not reach a test.

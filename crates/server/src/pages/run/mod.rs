@@ -13,7 +13,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
-use sleuth_agent::{RunKind, RunStatus};
+use sleuth_agent::{Problem, RunKind, RunStatus};
 use sleuth_engine::Engine;
 use sleuth_store::{RunSummary, Store};
 
@@ -73,17 +73,23 @@ pub(super) async fn page(
 }
 
 pub(super) async fn export(State(app): State<App>, Named(run): Named) -> Result<Response, Failure> {
-    let (timeline, report) =
-        (Timeline::load(&app.engine.store, &run.id).await?, results::report(&app, &run).await?);
-    app.blocking(move |engine| {
+    let name = files::disposition("attachment", &format!("sleuth-{}.html", run.id));
+    let page = axum::response::Html(export_html(&app.engine, &run.id).await?);
+    Ok(([(header::CONTENT_DISPOSITION, name)], page).into_response())
+}
+
+/// A run as one page that needs no server.
+pub async fn export_html(engine: &Engine, id: &str) -> Result<String, Problem> {
+    let (engine, run) = (engine.clone(), engine.store.find(id).await?);
+    let timeline = Timeline::load(&engine.store, &run.id).await?;
+    let report = sleuth_workflows::eval::load_report(&engine.store, &run.id).await?;
+    sleuth_platform::files::blocking(move || {
         let content = match run.kind {
-            RunKind::Eval => Results::new(engine, &run, None, report).whole(&timeline),
+            RunKind::Eval => Results::new(&engine, &run, None, report).whole(&timeline),
             _ => View { store: &engine.store, run: &run, medium: Medium::file() }
                 .whole(&timeline, None),
         };
-        let name = files::disposition("attachment", &format!("sleuth-{}.html", run.id));
-        Ok(([(header::CONTENT_DISPOSITION, name)], layout::standalone(&run.input, content))
-            .into_response())
+        Ok(layout::standalone(&run.input, content).into_string())
     })
     .await
 }

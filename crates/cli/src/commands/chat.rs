@@ -1,0 +1,147 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use rustyline::DefaultEditor;
+use rustyline::error::ReadlineError;
+use sleuth_agent::Problem;
+use sleuth_platform::files::blocking;
+use sleuth_platform::{Folder, signals};
+use sleuth_store::Upload;
+use sleuth_workflows::ask::AskJob;
+use sleuth_workflows::{Job, RunRequest};
+
+use super::ask::{Continue, local_job};
+use crate::answers::Printer;
+use crate::context::Context;
+use crate::inputs::Inputs;
+use crate::output::Status;
+
+const HELP: &str = "Ask a question. `/file PATH` adds a file to the next one, Ctrl-C stops a turn, and Ctrl-D or `/quit` leaves.";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    earlier: Continue,
+    /// Keep the code, and the files that it made, in this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+/// Each question is a run that follows the one before.
+pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem> {
+    let (engine, output) = (context.engine()?, &context.output);
+    let (mut files, mut follows) =
+        (args.inputs.uploads()?, args.earlier.run_id(&engine.store).await?);
+    let printer = Printer {
+        engine,
+        output,
+        explain: true,
+        out: args.out.as_deref().map(Folder::at).transpose()?,
+    };
+    let is_terminal = std::io::stdin().is_terminal();
+    let mut lines =
+        Lines::open(is_terminal.then_some(engine.settings.home()?.join("chat-history.txt")))?;
+    tokio::select! {
+        prepared = context.prepare(engine) => prepared?,
+        () = signals::interrupted()? => return Ok(Status::NotSolved),
+    }
+    if is_terminal {
+        output.note(HELP);
+    }
+    let mut status = Status::Done;
+    loop {
+        let line;
+        (line, lines) = tokio::select! {
+            next = blocking(move || Ok((lines.next()?, lines))) => next?,
+            // On a terminal the editor takes Ctrl-C itself.
+            () = signals::interrupted()?, if !is_terminal => break,
+        };
+        let Some(line) = line else { break };
+        lines.remember(&engine.masked(&line));
+        match line.trim().split_once(' ').unwrap_or((line.trim(), "")) {
+            ("", _) => {}
+            ("/quit" | "/exit", _) => break,
+            ("/help", _) | ("/file", "") => output.tell(HELP),
+            ("/file", path) => match file(path) {
+                Ok(upload) => files.push(upload),
+                Err(problem) => output.problem(&problem),
+            },
+            _ => {
+                let interrupted = signals::interrupted()?;
+                let job = AskJob {
+                    explain: true,
+                    ..local_job(&engine.store, line.trim(), follows.clone()).await?
+                };
+                let request =
+                    RunRequest { files: std::mem::take(&mut files), ..Job::Ask(job).into() };
+                let turn = async {
+                    let run = engine.runner.submit(request).await?;
+                    follows = Some(run.id.clone());
+                    let cancel_when_asked = async {
+                        interrupted.await;
+                        run.cancel();
+                        std::future::pending().await
+                    };
+                    tokio::select! {
+                        ended = printer.follow(&run) => ended,
+                        never = cancel_when_asked => never,
+                    }
+                };
+                if !turn
+                    .await
+                    .inspect_err(|problem| output.problem(problem))
+                    .is_ok_and(|ended| ended == Status::Done)
+                {
+                    status = Status::NotSolved;
+                }
+            }
+        }
+    }
+    if let Some(run) = follows {
+        output.note(&format!("Go on with `sleuth chat --continue={run}`."));
+    }
+    Ok(if is_terminal { Status::Done } else { status })
+}
+
+/// A path as it is typed, or as a terminal quotes one that is dropped on it.
+fn file(typed: &str) -> Result<Upload, Problem> {
+    let path = typed.trim().trim_matches(['\'', '"']).replace("\\ ", " ");
+    let in_home =
+        path.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+    let upload = Upload::from(in_home.unwrap_or_else(|| path.into()));
+    upload.check().map(|()| upload)
+}
+
+struct Lines {
+    editor: DefaultEditor,
+    /// `None` for a pipe, which gets no prompt either.
+    history: Option<PathBuf>,
+}
+
+impl Lines {
+    fn open(history: Option<PathBuf>) -> Result<Self, Problem> {
+        let mut editor = DefaultEditor::new()
+            .map_err(|error| Problem::caused("cannot use the terminal", &error))?;
+        let _ = history.as_ref().map(|path| editor.load_history(path));
+        Ok(Self { editor, history })
+    }
+
+    /// Blocks. `None` at the end of the input; Ctrl-C gives an empty line.
+    fn next(&mut self) -> Result<Option<String>, Problem> {
+        match self.editor.readline(if self.history.is_some() { "> " } else { "" }) {
+            Ok(line) => Ok(Some(line.trim_start_matches('\u{feff}').to_owned())),
+            Err(ReadlineError::Interrupted) => Ok(Some(String::new())),
+            Err(ReadlineError::Eof) => Ok(None),
+            Err(error) => Err(Problem::caused("cannot read the question", &error)),
+        }
+    }
+
+    fn remember(&mut self, line: &str) {
+        if let Some(path) = &self.history {
+            let _ =
+                self.editor.add_history_entry(line).and_then(|_| self.editor.append_history(path));
+        }
+    }
+}

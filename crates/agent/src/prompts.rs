@@ -32,6 +32,7 @@ prompts! {
     SMALL = "small",
     SMALL_EXAMPLE = "small_example",
     SOLVER = "solver",
+    UNFETCHED = "unfetched",
     VARIABLES_KEPT = "variables_kept",
     VARIABLES_LOST = "variables_lost",
     VARIABLES_UNSAVED = "variables_unsaved",

@@ -5,7 +5,7 @@ use sleuth_inference::{Hub, HubConfig};
 use sleuth_web::sources::SourcesConfig;
 use sleuth_web::{HostPort, Policy};
 use sleuth_workflows::eval::EvalConfig;
-use sleuth_workflows::quiz::QuizConfig;
+use sleuth_workflows::quiz::{QuizConfig, QuizJob};
 
 use crate::Settings;
 use crate::settings::{Count, Secret, Temperature};
@@ -118,8 +118,10 @@ pub(crate) fn model_limits(settings: &Settings) -> sleuth_session::Limits {
     }
 }
 
-pub(crate) fn quiz(settings: &Settings, served: bool) -> QuizConfig {
+pub(crate) fn quiz(settings: &Settings, job: &QuizJob, served: bool) -> QuizConfig {
+    let named = job.submit_url.as_ref().and_then(|url| url.parse().ok());
     QuizConfig {
+        submit_url: named.or_else(|| settings.quiz_submit_url.clone()),
         secret: exposed(&settings.secret).unwrap_or_default(),
         deadline: settings.quiz_deadline,
         min_time: settings.quiz_min,

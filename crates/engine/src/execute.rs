@@ -45,10 +45,12 @@ pub(crate) async fn execute(
             if let Some(left) = shared.models.calls_left_today() {
                 run.log.notice(&format!("{}.", left.text));
             }
-            let services = services(configs::policy(settings, &job.allow)).await?;
-            Quiz { run, job, services, config: configs::quiz(settings, summary.served) }
-                .execute()
-                .await
+            let (config, mut policy) = (
+                configs::quiz(settings, job, summary.served),
+                configs::policy(settings, &job.allow),
+            );
+            policy.allow.extend(config.submit_url.as_ref().and_then(sleuth_web::HostPort::of));
+            Quiz { run, job, services: services(policy).await?, config }.execute().await
         }
         Job::Eval(job) => Eval { run, job, config: shared.eval.clone(), queue }.execute().await,
     }

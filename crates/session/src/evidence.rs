@@ -9,7 +9,8 @@ use tokio::time::Instant;
 
 use crate::LoadedDocument;
 
-const AT_ONCE: usize = 6;
+/// Enough for all the links of a quiz page, so that one which hangs holds up no other.
+const AT_ONCE: usize = 12;
 /// For all the evidence of a task together.
 const MAX_BYTES: usize = 48_000;
 const MIN_BYTES_EACH: usize = 600;

@@ -71,7 +71,7 @@ impl WebSession {
 
     /// As `render`, with a PNG of a page that got no screenshot. That is taken in the background,
     /// since it costs more than reading the page does.
-    pub async fn render_and_photograph(
+    pub async fn render_with_screenshot(
         &self,
         url: &Url,
         deadline: Instant,

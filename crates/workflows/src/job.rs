@@ -34,6 +34,7 @@ impl Job {
     pub fn revealed(mut self, mask: &Mask) -> Self {
         if let Self::Quiz(job) = &mut self {
             job.url = mask.reveal(&job.url, url_encoded);
+            job.submit_url = job.submit_url.take().map(|url| mask.reveal(&url, url_encoded));
             job.email = mask.reveal(&job.email, str::to_owned);
         }
         self

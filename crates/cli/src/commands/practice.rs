@@ -82,7 +82,7 @@ pub(super) async fn demo(args: DemoArgs, context: &Context) -> Result<Status, Pr
         ..Options::default()
     };
     let served = Served::start(options, "127.0.0.1", 0).await?;
-    quiz::solve(practice_engine(context)?, &served.entry, context).await
+    quiz::solve(practice_engine(context)?, &served.entry, None, context).await
 }
 
 /// Each kind is a chain of its own, so that a hard task which blocks costs only itself.
@@ -99,7 +99,7 @@ async fn score(options: Options, context: &Context) -> Result<Status, Problem> {
         context.output.note(&format!("== {name}"));
         let served =
             Served::start(Options { kinds: vec![name], ..options.clone() }, "127.0.0.1", 0).await?;
-        let status = quiz::solve(engine, &served.entry, context).await?;
+        let status = quiz::solve(engine, &served.entry, None, context).await?;
         let (right, tasks) = families.entry(family).or_default();
         (*right, *tasks) = (*right + u32::from(status == Status::Done), *tasks + 1);
     }

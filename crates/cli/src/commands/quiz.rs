@@ -1,5 +1,6 @@
 use sleuth_agent::{Event, Problem, text};
 use sleuth_engine::Engine;
+use sleuth_session::urls::parse_url;
 use sleuth_workflows::quiz::QuizJob;
 use sleuth_workflows::{Job, RunHandle};
 
@@ -9,20 +10,28 @@ use crate::watch;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The chain's first page
+    /// The page to start from
     url: String,
+    /// Where answers go when a page does not say, as after a start in mid-chain; a URL or a path
+    #[arg(long, value_name = "URL")]
+    submit_url: Option<String>,
 }
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem> {
-    solve(context.engine()?, &args.url, context).await
+    solve(context.engine()?, &args.url, args.submit_url.as_deref(), context).await
 }
 
 pub(super) async fn solve(
     engine: &Engine,
     url: &str,
+    submit_url: Option<&str>,
     context: &Context,
 ) -> Result<Status, Problem> {
-    let job = QuizJob::new(url, engine.settings.email.as_deref(), true)?;
+    let mut job = QuizJob::new(url, engine.settings.email.as_deref(), true)?;
+    if let Some(named) = submit_url {
+        let on_site = parse_url(url)?.join(named).ok().filter(|_| named.starts_with('/'));
+        job.submit_url = Some(on_site.map_or_else(|| parse_url(named), Ok)?.into());
+    }
     prepare(engine, context).await?;
     follow(engine, &engine.runner.submit(Job::Quiz(job)).await?, context).await
 }

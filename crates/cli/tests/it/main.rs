@@ -20,6 +20,7 @@ mod logging;
 mod mcp;
 mod oauth;
 mod quiz;
+mod quiz_evidence;
 mod reading;
 mod recall;
 mod release;

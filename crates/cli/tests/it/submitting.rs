@@ -245,3 +245,69 @@ async fn a_small_model_is_spared_the_instructions_but_never_the_question() {
         "Question: # Add 5.\nMultiply 613 by 7 and submit the answer to /submit."
     );
 }
+
+#[tokio::test]
+async fn a_start_in_mid_chain_needs_the_grader_named_once() {
+    let own = "<p>How many legs has an ant? Submit your answer with url = /2</p>";
+    let site = Site::chain(&[(QUESTION, "8"), (own, "6")]).await;
+    let model = Model::playing([answer(6)]).await;
+    let (sleuth, start) = (Sleuth::with(&model).await, site.url("/2"));
+
+    assert_holds(&sleuth.run(&["quiz", &start]).await.exits(1).error(), "--submit-url");
+    assert_eq!((site.posts().len(), model.asked().len()), (0, 0));
+    sleuth.run(&["quiz", &start, "--submit-url", "/submit"]).await.exits(0);
+    assert_holds(
+        &sleuth.run(&["quiz", &start]).await.exits(0).stderr,
+        "has graded for this site before",
+    );
+    let other_home =
+        Sleuth::with(&model).await.env("SLEUTH_QUIZ__SUBMIT_URL", &site.url("/submit"));
+    other_home.run(&["quiz", &start]).await.exits(0);
+    assert_eq!(posted_to(&site), ["/submit"; 3]);
+}
+
+#[tokio::test]
+async fn a_url_that_gave_404_is_not_tried_first_again() {
+    let site = Site::start(|hit, before| match (hit.method.as_str(), hit.route()) {
+        ("GET", path) => page(&format!(
+            "{QUESTION}<p>This is {}. Post your answer to /old/submit. Endpoint: /submit</p>",
+            path.len() + before.len()
+        )),
+        (_, "/submit") => right((hit.task() == "/1").then(|| "/2".into())),
+        _ => status(404),
+    })
+    .await;
+    Sleuth::with(&Model::playing([answer(8)]).await)
+        .await
+        .run(&["quiz", &site.url("/1")])
+        .await
+        .exits(0);
+    assert_eq!(posted_to(&site), ["/old/submit", "/submit", "/submit"]);
+}
+
+#[tokio::test]
+async fn the_model_hears_the_verdict_on_skip_and_sees_all_of_a_long_answer() {
+    let site = Site::chain(&[(QUESTION, "8")]).await;
+    let long = format!("{} the wrong part", "word ".repeat(200));
+    let model = Model::playing([answer("skip"), answer(long.as_str()), answer(8)]).await;
+    Sleuth::with(&model).await.run(&["quiz", &site.url("/1")]).await.exits(0);
+
+    assert_holds(
+        &model.asked()[1].news(),
+        "The answer \"skip\" is wrong. The grader says: Not that",
+    );
+    assert_holds(&model.asked()[2].news(), &long);
+}
+
+#[tokio::test]
+async fn the_secret_is_put_into_an_answer_for_the_grader_alone() {
+    let secret = "a \"quoted\" secret";
+    let wanted = json!({ "auth": [format!("Bearer {secret}")] }).to_string();
+    let site = Site::chain(&[("<p>Give the header with your secret.</p>", &wanted)]).await;
+    let model = Model::playing([answer(json!({ "auth": ["Bearer {{secret}}"] }))]).await;
+    let sleuth = Sleuth::with(&model).await.env("SECRET", secret);
+    let ran = sleuth.run(&["quiz", &site.url("/1")]).await.exits(0);
+
+    assert_eq!(site.answers(), [wanted]);
+    assert!(!format!("{ran:?} {:?}", sleuth.last_log().await).contains("quoted"));
+}

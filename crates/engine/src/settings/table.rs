@@ -117,6 +117,8 @@ settings! {
     "instructions" => instructions: Option<String> = "";
     /// Most time for a question
     "ask.deadline_seconds" => ask_deadline: Duration = "600";
+    /// Where answers go when a task's page does not say, as after a start in mid-chain
+    "quiz.submit_url" => quiz_submit_url: Option<Url> = "";
     /// Most time for a quiz task
     "quiz.deadline_seconds" => quiz_deadline: Duration = "180";
     /// Least time for a quiz task, since a delay of zero may not be counted

@@ -72,18 +72,24 @@ impl Fetcher {
         &self,
         url: &Url,
         as_of: Option<Date>,
+        download_by: Instant,
         deadline: Instant,
     ) -> Result<SavedFile, Problem> {
         let (sources, web) = (&self.network.sources, &self.network.web);
         if let Some(located) = sources.locate(web, url, as_of, deadline).await? {
             return self.save_located(located).await;
         }
-        let problem = match self.download(url, deadline).await {
+        let problem = match self.download(url, download_by).await {
             Ok(saved) => return Ok(self.with_scripts_run(saved, deadline).await),
+            Err(_) if download_by < deadline && download_by <= Instant::now() => {
+                return Err(
+                    Problem::new("it has not arrived yet").hint("`read` it if the task needs it")
+                );
+            }
             Err(DownloadError::Permanent(problem)) => return Err(problem),
             Err(DownloadError::Gone(problem) | DownloadError::Transient(problem)) => problem,
         };
-        match sources.archived(web, url, deadline).await {
+        match sources.archived(web, url, download_by).await {
             Ok(Some(located)) => Ok(self.save_located(located).await?.with_note(&problem.message)),
             Ok(None) | Err(_) => Err(problem),
         }
@@ -196,7 +202,7 @@ impl Fetcher {
     ) -> Result<SavedFile, DownloadError> {
         let web = &self.network.web;
         let rendered = if let Some(screenshot) = screenshot {
-            web.render_and_photograph(url, deadline).await.map(|(page, pending)| {
+            web.render_with_screenshot(url, deadline).await.map(|(page, pending)| {
                 *screenshot = Some(pending);
                 page
             })

@@ -50,24 +50,26 @@ impl TaskReader {
         deadline: Instant,
     ) -> Result<Arc<LoadedDocument>, Problem> {
         if target.contains("://") || target.starts_with("file:") {
-            return self.read_url(&parse_url(&target)?, options, deadline).await;
+            return self.read_url(&parse_url(&target)?, options, deadline, deadline).await;
         }
         let downloaded = self.cache().files.get(&target).cloned();
         self.convert(downloaded.unwrap_or_else(|| SavedFile::file(&target)), options, deadline)
             .await
     }
 
+    /// Converting may go on after `download_by`, since a transcript is slow and worth the wait.
     pub async fn read_url(
         &self,
         url: &Url,
         options: ReadOptions,
+        download_by: Instant,
         deadline: Instant,
     ) -> Result<Arc<LoadedDocument>, Problem> {
         let key = (url.clone(), options.as_of);
         let cached = self.cache().urls.get(&key).cloned();
         let saved = match cached.filter(|saved| self.folder().open(&saved.file).is_ok()) {
             Some(saved) => saved,
-            None => self.fetcher.fetch(url, options.as_of, deadline).await?,
+            None => self.fetcher.fetch(url, options.as_of, download_by, deadline).await?,
         };
         self.cache().urls.insert(key, saved.clone());
         self.convert(saved, options, deadline).await

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use sleuth_agent::{Event, Events, Json, prompts, text};
-use sleuth_store::now_millis;
+use sleuth_store::{Record, now_millis};
 use url::Url;
 
 use sleuth_agent::mask::{Mask, json_escaped, url_encoded};
@@ -14,6 +14,7 @@ const NOTES: usize = 3;
 const KEPT_ANSWERS: usize = 100;
 /// A longer answer, such as a file, is not carried forward.
 const KEPT_ANSWER_BYTES: usize = 20_000;
+const FEEDBACK_BYTES: usize = 6_000;
 
 /// GradedAnswer when there is no answer, since only a submission can bring the next address.
 pub(super) fn placeholder() -> Json {
@@ -27,6 +28,8 @@ pub(super) struct Chain {
     pub(super) entry_text: String,
     /// Each address that has given a verdict, and how often.
     pub(super) endpoints: Vec<(Url, u32)>,
+    /// URLs that were given up for another, and have given no verdict since.
+    pub(super) failed_endpoints: Vec<Url>,
     pub(super) ended: bool,
 }
 
@@ -66,7 +69,8 @@ impl CurrentTask {
     }
 
     pub(super) fn real_answers(&self) -> impl DoubleEndedIterator<Item = &GradedAnswer> {
-        self.sent.iter().filter(|sent| sent.answer != placeholder())
+        // An entry page takes anything, the placeholder too.
+        self.sent.iter().filter(|sent| sent.answer != placeholder() || self.correct)
     }
 }
 
@@ -78,7 +82,9 @@ pub(super) struct GradedAnswer {
 impl GradedAnswer {
     pub(super) fn feedback(&self) -> String {
         let reason = text::clip(self.reason.as_deref().unwrap_or("no reason"), 1_000);
-        let answer = text::one_line(self.answer.as_str(), 200);
+        // The wrong part may be anywhere in it, but base64 tells a model nothing.
+        let is_file = self.answer.as_str().starts_with("\"data:");
+        let answer = text::clip(self.answer.as_str(), if is_file { 100 } else { FEEDBACK_BYTES });
         prompts::fill(prompts::WRONG_ANSWER, &[("answer", &answer), ("reason", &reason)])
     }
 }
@@ -96,6 +102,7 @@ impl Chain {
             current,
             entry_text: String::new(),
             endpoints: Vec::new(),
+            failed_endpoints: Vec::new(),
             ended: false,
         }
     }
@@ -118,7 +125,11 @@ impl Chain {
                 self.record_page(text)
             }
             Event::Submission { endpoint, answer } => {
-                current.pending = Some((endpoint.clone(), answer.clone()));
+                let before = current.pending.replace((endpoint.clone(), answer.clone()));
+                let given_up =
+                    before.filter(|(url, _)| url != endpoint).and_then(|(url, _)| url.parse().ok());
+                self.failed_endpoints
+                    .extend(given_up.filter(|url| !self.failed_endpoints.contains(url)));
                 current.submitted.extend(current.pending.clone());
                 current.last_sent_at = at;
             }
@@ -131,6 +142,7 @@ impl Chain {
                 }
                 // An address held from an earlier reply is better than none, unless the chain is over.
                 current.next = next.clone().or(current.next.take().filter(|_| !correct));
+                self.failed_endpoints.retain(|url| url.as_str() != endpoint);
                 match self.endpoints.iter_mut().find(|(known, _)| known.as_str() == endpoint) {
                     Some((_, verdicts)) => *verdicts += 1,
                     None => self.endpoints.extend(Url::parse(&endpoint).ok().map(|url| (url, 1))),
@@ -203,8 +215,14 @@ impl Chain {
     }
 }
 
+pub(super) fn replayed(entry: &str, created: i64, records: Vec<Record>, mask: &Mask) -> Chain {
+    let mut chain = Chain::new(entry, created);
+    records.into_iter().for_each(|record| chain.apply(record.at, &revealed(record.event, mask)));
+    chain
+}
+
 /// A stored event with the secret back in its addresses, where a quiz put it there.
-pub(super) fn revealed(mut event: Event, mask: &Mask) -> Event {
+fn revealed(mut event: Event, mask: &Mask) -> Event {
     if let Event::Submission { endpoint: address, .. }
     | Event::Verdict { next: Some(address), .. }
     | Event::Evidence { source: address, .. } = &mut event

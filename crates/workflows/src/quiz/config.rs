@@ -3,6 +3,8 @@ use std::time::Duration;
 /// The settings that quizzes use.
 pub struct QuizConfig {
     pub secret: String,
+    /// The grader, for pages that name none.
+    pub submit_url: Option<url::Url>,
     pub deadline: Duration,
     pub min_time: Duration,
     /// Further time for a task that blocks the chain.

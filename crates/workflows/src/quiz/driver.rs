@@ -22,11 +22,13 @@ pub struct Quiz<'a> {
 impl Quiz<'_> {
     pub async fn execute(&self) -> Result<RunOutcome, Problem> {
         let Run { summary, store, mask, .. } = self.run;
-        let (mut chain, mut safeguards) =
-            (Chain::new(&self.job.url, summary.created), Safeguards::default());
-        for record in store.records(&summary.id).await? {
-            chain.apply(record.at, &chain::revealed(record.event, mask));
-        }
+        let mut chain = chain::replayed(
+            &self.job.url,
+            summary.created,
+            store.records(&summary.id).await?,
+            mask,
+        );
+        let mut safeguards = Safeguards::default();
         while !chain.ended {
             let number = chain.number();
             let span = tracing::info_span!("task", number);
@@ -55,7 +57,7 @@ impl Quiz<'_> {
         let (web, mask) = (services.network.web.as_ref(), run.mask.as_ref());
         let grader = Grader { web, mask, email: &job.email, secret: &config.secret, log, clock };
         let session = Session::new(services.clone(), folder, log.clone());
-        let task = Task { job, config, log, clock, grader, session, chain, safeguards };
+        let task = Task { run, job, config, log, clock, grader, session, chain, safeguards };
         let result = task.solve().await;
 
         let current = &chain.current;

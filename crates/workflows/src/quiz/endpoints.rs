@@ -1,12 +1,13 @@
 //! Decides where an answer goes. A submission carries the secret, so the address must be written
-//! on a task page of the chain: never in a linked file, and never made up by the model.
+//! on a task page of the chain or named by the user: never in a linked file, and never made up by the model.
 
 use std::cmp::Reverse;
 
 use sleuth_documents::LinkKind;
 use url::Url;
 
-use super::wording::{Cue, cue, form_cue};
+use super::chain::Chain;
+use super::wording::{Cue, cue, form_cue, is_destination};
 use sleuth_session::LoadedDocument;
 use sleuth_session::urls::{names_a_file, same_path, urls_in};
 
@@ -14,21 +15,30 @@ pub(super) struct Endpoints {
     page: Url,
     /// On the current page, the clearest first. A file that the page merely links is left out.
     written: Vec<(Url, Cue)>,
-    /// From earlier pages, the likeliest first.
+    /// Named by the user, or from earlier pages, the likeliest first.
     remembered: Vec<Url>,
+    /// These are tried last.
+    failed: Vec<Url>,
 }
 
 impl Endpoints {
-    pub(super) fn new(page: &Url, loaded: &LoadedDocument, known: &[(Url, u32)]) -> Self {
+    pub(super) fn new(
+        page: &Url,
+        loaded: &LoadedDocument,
+        chain: &Chain,
+        named: Option<&Url>,
+    ) -> Self {
         let base = loaded.saved.url.as_ref().unwrap_or(page);
         let text = loaded.own_text();
         let links = &loaded.document.links;
         let is_form =
             |url: &Url| links.iter().any(|link| link.kind == LinkKind::Form && link.url == *url);
-        let judged = urls_in(text, Some(base)).into_iter().map(|(place, url)| {
+        let judged = urls_in(text, Some(base)).into_iter().filter_map(|(place, url)| {
             let (before, after) = (text.split_at(place.start).0, text.split_at(place.end).1);
             let cue = if is_form(&url) { form_cue(after, &url) } else { cue(before, after, &url) };
-            (url, cue)
+            // Pages show their own URL for the `url` field, and are no graders for that.
+            let is_own = same_path(&url, base) && !is_form(&url) && !is_destination(before, &url);
+            (!is_own).then_some((url, cue))
         });
         let mut written: Vec<_> =
             judged.filter(|(url, cue)| *cue > Cue::None || !names_a_file(url)).collect();
@@ -45,13 +55,27 @@ impl Endpoints {
         }
         written.sort_by_key(|(_, cue)| Reverse(*cue));
 
-        let mut known = known.to_vec();
+        let mut known = chain.endpoints.clone();
         known.sort_by_key(|(url, verdicts)| Reverse((url.origin() == page.origin(), *verdicts)));
         Self {
             page: base.clone(),
             written,
-            remembered: known.into_iter().map(|(url, _)| url).collect(),
+            remembered: named
+                .cloned()
+                .into_iter()
+                .chain(known.into_iter().map(|(url, _)| url))
+                .collect(),
+            failed: chain.failed_endpoints.clone(),
         }
+    }
+
+    /// Whether the page, the user or an earlier task has offered a URL for answers.
+    pub(super) fn has_likely(&self) -> bool {
+        !self.remembered.is_empty() || self.offered(Cue::Named).next().is_some()
+    }
+
+    pub(super) fn remember(&mut self, url: Url) {
+        self.remembered.push(url);
     }
 
     /// Whether no answer could ever be sent.
@@ -72,7 +96,7 @@ impl Endpoints {
     /// The address that the model named, if the page shows it.
     pub(super) fn shown(&self, named: &str) -> Option<&Url> {
         let named = self.page.join(named.trim().trim_end_matches('.')).ok()?;
-        self.offered(Cue::None).find(|url| **url == named)
+        self.offered(Cue::None).find(|url| **url == named && !self.failed.contains(url))
     }
 
     /// The addresses to try, in order.
@@ -84,10 +108,10 @@ impl Endpoints {
             }
         }
         if order.is_empty() {
-            // Pages show their own address for the `url` field, so it is the very last resort.
             let own = self.written.iter().filter(|(_, cue)| *cue >= Cue::Named).map(|(url, _)| url);
             order.extend(self.offered(Cue::Posted).chain(own).next().cloned());
         }
+        order.sort_by_key(|url| self.failed.iter().any(|failed| same_path(failed, url)));
         order
     }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::value::RawValue;
+use sleuth_agent::mask::json_escaped;
 use sleuth_agent::{Event, Events, Json, Mask, Problem};
 use sleuth_store::RunLog;
 use sleuth_web::{Fetch, FetchError, Method, WebSession};
@@ -17,6 +18,8 @@ pub(super) const MAX_BODY_BYTES: usize = 1_000_000;
 const MAX_REPLY_BYTES: u64 = 1_000_000;
 /// Before another address or another form of the answer is tried.
 const MAX_FAULTS_IN_A_ROW: u32 = 7;
+
+const NAME_THE_GRADER: &str = "name the grader with --submit-url or SLEUTH_QUIZ__SUBMIT_URL, or start from the chain's first page";
 
 pub(super) struct Delivery<'a> {
     pub(super) answer: &'a Json,
@@ -58,6 +61,8 @@ impl Grader<'_> {
             answer: &'a RawValue,
         }
         let (email, secret) = (self.email, self.secret);
+        // Only here does the placeholder become the secret, so the log never holds it.
+        let answer = Json::from(self.mask.reveal(answer.as_str(), json_escaped));
         serde_json::to_vec(&Body { email, secret, url, answer: answer.raw() }).unwrap_or_default()
     }
 
@@ -118,7 +123,10 @@ impl Grader<'_> {
                     return Ok(None);
                 }
                 GraderReply::Forbidden(problem) => return Err(Undelivered::Failed(problem)),
-                GraderReply::WrongUrl(problem) => return Ok(Some(problem)),
+                GraderReply::WrongUrl(problem) => {
+                    let hint = problem.hint.clone().unwrap_or_else(|| NAME_THE_GRADER.into());
+                    return Ok(Some(problem.hint(hint)));
+                }
                 GraderReply::Crashed(problem)
                     if crashes >= MAX_FAULTS_IN_A_ROW && delivery.can_change && !unconfirmed =>
                 {
@@ -171,6 +179,5 @@ fn next_url(page: &str, given: &str, endpoint: &Url, correct: bool) -> Option<St
 }
 
 pub(super) fn no_endpoint() -> Problem {
-    Problem::new("no page of the chain says where to submit answers")
-        .hint("start from the chain's first page, by the address that it is finally served from")
+    Problem::new("no page of the chain says where to submit answers").hint(NAME_THE_GRADER)
 }

@@ -11,6 +11,8 @@ pub struct QuizJob {
     pub email: String,
     /// Private hosts that the local user named.
     pub allow: Vec<HostPort>,
+    /// The grader, as the local user named it.
+    pub submit_url: Option<String>,
 }
 
 impl QuizJob {
@@ -22,6 +24,6 @@ impl QuizJob {
                 .hint("set EMAIL, in the environment or in .env")
         })?;
         let allow = HostPort::of(&parsed).filter(|_| local).into_iter().collect();
-        Ok(Self { url: url.trim().to_owned(), email: email.to_owned(), allow })
+        Ok(Self { url: url.trim().to_owned(), email: email.to_owned(), allow, submit_url: None })
     }
 }

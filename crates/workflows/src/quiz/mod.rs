@@ -11,6 +11,7 @@ mod grader;
 mod job;
 mod links;
 mod page;
+mod past_runs;
 mod task;
 mod validation;
 mod verdict;

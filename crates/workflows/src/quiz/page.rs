@@ -2,8 +2,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::time::Duration;
 
-use sleuth_agent::{Event, Events, Problem};
+use sleuth_agent::{Event, Events, Problem, text};
 use sleuth_session::urls::parse_url;
 use sleuth_session::{
     ContextItem, DownloadError, Evidence, LoadedDocument, PendingScreenshot, ReadOptions,
@@ -21,40 +22,72 @@ use super::links;
 /// A page with less text than this has not shown its task.
 const BLANK_BYTES: usize = 30;
 const TRIES: u32 = 7;
+/// From the start of a task until the model is asked without the downloads that have not come.
+const DOWNLOAD_TIME: Duration = Duration::from_secs(13);
+/// What downloads still get after a slow page.
+const MIN_DOWNLOAD_TIME: Duration = Duration::from_secs(6);
+const MAX_UNFETCHED: usize = 10;
+
+pub(super) struct TaskPage {
+    /// The page comes first in it.
+    pub(super) evidence: Evidence,
+    pub(super) endpoints: Endpoints,
+    /// What the page names and the evidence lacks.
+    pub(super) unfetched: Vec<String>,
+}
 
 pub(super) struct PageReader<'a> {
     pub(super) reader: Arc<TaskReader>,
     pub(super) log: &'a RunLog,
     pub(super) clock: &'a Clock,
     pub(super) email: &'a str,
+    pub(super) submit_url: Option<&'a Url>,
     pub(super) options: ReadOptions,
 }
 
 impl PageReader<'_> {
-    /// The page comes first in the evidence.
     pub(super) async fn gather(
         &self,
         chain: &mut Chain,
         page: &Url,
         screenshot: Option<&mut Option<PendingScreenshot>>,
-    ) -> Result<(Evidence, Endpoints), Problem> {
+    ) -> Result<TaskPage, Problem> {
         let started = Instant::now();
         let loaded = self.open_page(page, chain.earlier.is_empty(), screenshot).await?;
-        let endpoints = Endpoints::new(page, &loaded, &chain.endpoints);
+        let endpoints = Endpoints::new(page, &loaded, chain, self.submit_url);
         chain.record_page(&loaded.opening(usize::MAX));
         let item = ContextItem { target: chain.current.page.clone(), loaded: Ok(loaded) };
         let mut evidence = Evidence(vec![item.logged(self.log, started)]);
 
         let deadline = gathering_deadline(self.clock.limit(&chain.current));
+        let mut guesses = Vec::new();
         // A linked page often only points at the file, so files are followed one step further.
         for files_only in [false, true] {
-            let links = links::unread(&evidence, page, chain, &endpoints, files_only);
-            let targets = links.iter().map(Url::to_string).collect();
+            let (links, _) = links::unread(&evidence, page, chain, &endpoints, files_only);
+            let targets = links.iter().map(|link| link.url.to_string()).collect();
+            guesses.extend(
+                links.into_iter().filter(|link| link.is_guess).map(|link| link.url.to_string()),
+            );
+            let download_by =
+                (started + DOWNLOAD_TIME).max(Instant::now() + MIN_DOWNLOAD_TIME).min(deadline);
             evidence
-                .gather(self.log, targets, |target| self.read_link(page, target, deadline))
+                .gather(self.log, targets, |target| {
+                    self.read_link(page, target, download_by, deadline)
+                })
                 .await;
         }
-        Ok((evidence, endpoints))
+        let (wanted, left) = links::unread(&evidence, page, chain, &endpoints, false);
+        let mut unfetched: Vec<_> =
+            wanted.iter().chain(&left).map(|link| text::one_line(&link.written, 100)).collect();
+        if let more @ 1.. = unfetched.len().saturating_sub(MAX_UNFETCHED) {
+            unfetched.splice(MAX_UNFETCHED.., [format!("and {more} more")]);
+        }
+        // A path that is not on the site was no URL, so nothing is missing.
+        evidence.0.retain(|item| {
+            !(guesses.contains(&item.target)
+                && item.loaded.as_ref().is_err_and(|problem| problem.message.contains("HTTP 404")))
+        });
+        Ok(TaskPage { evidence, endpoints, unfetched })
     }
 
     pub(super) async fn save_screenshot(&self, pending: Option<PendingScreenshot>) {
@@ -117,14 +150,17 @@ impl PageReader<'_> {
         &self,
         page: &Url,
         target: String,
+        download_by: Instant,
         deadline: Instant,
     ) -> Result<Arc<LoadedDocument>, Problem> {
         let url = parse_url(&target)?;
         let same_origin = url.origin() == page.origin();
         let options = ReadOptions { whole_page: same_origin, ..self.options };
-        let first = self.reader.read_url(&url, options, deadline).await;
+        let first = self.reader.read_url(&url, options, download_by, deadline).await;
         match self.with_email(&url, &first).filter(|_| same_origin) {
-            Some(url) => fuller(first, self.reader.read_url(&url, options, deadline).await),
+            Some(url) => {
+                fuller(first, self.reader.read_url(&url, options, download_by, deadline).await)
+            }
             None => first,
         }
     }

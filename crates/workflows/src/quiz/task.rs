@@ -14,10 +14,11 @@ use super::chain::{Chain, GradedAnswer, placeholder};
 use super::clock::Clock;
 use super::endpoints::Endpoints;
 use super::grader::{Delivery, Grader, Undelivered, no_endpoint};
-use super::page::{self, PageReader};
+use super::page::{self, PageReader, TaskPage};
 use super::validation::Validator;
 use super::wording::bare_question;
-use super::{QuizConfig, QuizJob};
+use super::{QuizConfig, QuizJob, past_runs};
+use crate::Run;
 
 /// Fresh starts at one task. The second comes before the task is skipped, the third after that fails.
 const MAX_CONVERSATIONS: u64 = 3;
@@ -37,6 +38,7 @@ pub(super) struct Safeguards {
 }
 
 pub(super) struct Task<'a> {
+    pub(super) run: &'a Run,
     pub(super) job: &'a QuizJob,
     pub(super) config: &'a QuizConfig,
     pub(super) log: &'a RunLog,
@@ -76,17 +78,32 @@ impl Task<'_> {
             log: self.log,
             clock: self.clock,
             email: &self.job.email,
+            submit_url: self.config.submit_url.as_ref(),
             options: ReadOptions::for_preview(&self.session.profile()),
         };
         let mut screenshot = None;
         let wanted = self.config.screenshots.then_some(&mut screenshot);
-        let (evidence, endpoints) = reader.gather(self.chain, &page, wanted).await?;
+        let TaskPage { evidence, mut endpoints, unfetched } =
+            reader.gather(self.chain, &page, wanted).await?;
+        if !endpoints.has_likely()
+            && let Ok(Some(url)) = past_runs::grader_of(self.run, &page).await
+        {
+            self.log
+                .notice(&format!("Answers go to {url}, which has graded for this site before."));
+            endpoints.remember(url);
+        }
         let answering = async {
             self.check_for_loop(&page, &evidence)?;
             if endpoints.is_empty() {
                 return Err(no_endpoint());
             }
-            let prompt = self.prompt(&page, &evidence, &endpoints)?;
+            let mut prompt = self.prompt(&page, &evidence, &endpoints)?;
+            if !unfetched.is_empty() {
+                prompt.opening.extend([
+                    "\n\n",
+                    &prompts::fill(prompts::UNFETCHED, &[("urls", &unfetched.join(", "))]),
+                ]);
+            }
             let result = self.solve_with_retries(prompt, &endpoints).await;
             result.map_err(|problem| self.with_last_verdict(problem))
         };
@@ -163,7 +180,7 @@ impl Task<'_> {
         validator: &mut Validator<'_>,
         most_sent: usize,
     ) -> Result<(), Unsolved> {
-        prompt.feedback = self.chain.current.real_answers().map(GradedAnswer::feedback).collect();
+        prompt.feedback = self.chain.current.sent.iter().map(GradedAnswer::feedback).collect();
         let (mut input, mut invalid, mut can_change) = (Input::Task(prompt), 0, true);
         while !self.is_settled() {
             let current = &self.chain.current;

@@ -52,6 +52,29 @@ pub(super) fn cue(before: &str, after: &str, url: &Url) -> Cue {
     }
 }
 
+/// Whether the words say to send something to this very URL, and not to put it in a field.
+pub(super) fn is_destination(before: &str, url: &Url) -> bool {
+    let lead = sentence_before(before, url).to_lowercase();
+    words(&lead).last() == Some("to") && words(&lead).all(|word| word != "url")
+}
+
+/// Whether the nearest instruction before a URL is to send something there, or to stay away.
+pub(super) fn forbids_get(before: &str, url: &Url) -> bool {
+    const FETCHES: [&str; 10] =
+        ["get", "visit", "fetch", "open", "read", "download", "scrape", "see", "call", "from"];
+    let lead =
+        sentence_before(before, url).to_lowercase().replace("n't", " not").replace("n’t", " not");
+    let words: Vec<_> = words(&lead).collect();
+    let sends =
+        |word: &&str| SENDS.contains(word) || ["posted", "put", "patch", "delete"].contains(word);
+    let Some(verb) = words.iter().rposition(|word| sends(word) || FETCHES.contains(word)) else {
+        return false;
+    };
+    let is_negated =
+        words.iter().take(verb).rev().take(2).any(|word| ["not", "never"].contains(word));
+    words.get(verb).is_some_and(sends) || is_negated
+}
+
 /// A form's address comes before its words and fields.
 pub(super) fn form_cue(after: &str, url: &Url) -> Cue {
     let takes_answer = words(&text::head(after, 400).to_lowercase()).any(|word| word == "answer");

@@ -30,6 +30,7 @@ pub(crate) fn text_start(head: &[u8]) -> Option<String> {
 pub(crate) struct FileEncoding {
     pub encoding: &'static Encoding,
     has_mark: bool,
+    pub is_guess: bool,
 }
 
 impl FileEncoding {
@@ -39,19 +40,21 @@ impl FileEncoding {
         let start = file.fill_buf()?;
         let marked = Encoding::for_bom(start).map(|(encoding, _)| encoding);
         if let Some(encoding) = marked.or_else(|| unmarked_utf16(start)) {
-            return Ok(Self { encoding, has_mark: marked.is_some() });
+            return Ok(Self { encoding, has_mark: marked.is_some(), is_guess: false });
         }
+        let mut is_guess = false;
         let encoding = match not_utf8(file)? {
             None => declared.filter(|named| *named == encoding_rs::ISO_2022_JP).unwrap_or(UTF_8),
             Some(sample) => {
                 declared.filter(|named| named.output_encoding() != UTF_8).unwrap_or_else(|| {
+                    is_guess = true;
                     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
                     detector.feed(&sample, sample.ends_with(b"\n"));
                     detector.guess(None, Utf8Detection::Deny)
                 })
             }
         };
-        Ok(Self { encoding, has_mark: false })
+        Ok(Self { encoding, has_mark: false, is_guess })
     }
 
     /// Python's name for it; `None` for UTF-8 without a mark.

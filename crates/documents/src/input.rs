@@ -51,13 +51,10 @@ impl<'a> InputFile<'a> {
         let is_blank = head_text.as_ref().is_some_and(|text| text.trim().is_empty());
         if is_blank && size == head.len() as u64 {
             return Err(Problem::new(format!("{name} is empty")));
-        } else if size > most {
-            let (size, most) = (text::size(size), text::size(most));
-            return Err(Problem::new(format!("{name} is {size}, over the limit of {most}"))
-                .hint(limits::raise("file_mb")));
         }
         let head_text = head_text.unwrap_or_default();
-        let preview = options.preview.then_some(context.limits.preview_bytes);
+        // What is past the limit is refused, or streamed for a preview.
+        let preview = (options.preview || size > most).then_some(context.limits.preview_bytes);
         Ok(Self {
             context,
             name,
@@ -70,6 +67,17 @@ impl<'a> InputFile<'a> {
             members: OnceCell::new(),
             read_any,
         })
+    }
+
+    /// Refuses a file that is too large to hold.
+    pub(crate) fn check_size(&self) -> Result<(), Problem> {
+        let most = limits::bytes(self.context.limits.file_mb);
+        if self.size <= most {
+            return Ok(());
+        }
+        let (size, most) = (text::size(self.size), text::size(most));
+        Err(Problem::new(format!("{} is {size}, over the limit of {most}", self.name))
+            .hint(limits::raise("file_mb")))
     }
 
     /// Reads a file that was taken out of this one, with a preview of about `preview` bytes.

@@ -16,6 +16,8 @@ pub struct Limits {
     pub pixels: u64,
     /// The size a preview aims for. A document up to half as long again is given whole.
     pub preview_bytes: usize,
+    /// A table that would take more memory in pandas gets a DuckDB call.
+    pub frame_mb: u64,
     /// Files parsed at once.
     pub workers: usize,
 }
@@ -31,6 +33,7 @@ impl Default for Limits {
             nesting: 4,
             pixels: 100_000_000,
             preview_bytes: 4_000,
+            frame_mb: 2_000,
             workers: 4,
         }
     }

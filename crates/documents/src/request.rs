@@ -61,6 +61,9 @@ impl ParseRequest {
         let options =
             if let Operation::Document(options) = &self.operation { options } else { &plain };
         let input = InputFile::new(&context, &self.name, options, formats::read)?;
+        if !matches!(self.operation, Operation::Document(_)) {
+            input.check_size()?;
+        }
         let reply = match self.operation {
             Operation::Document(_) => serde_json::to_vec(&formats::read(&input)?),
             Operation::Picture { page } => serde_json::to_vec(&formats::picture(&input, page)?),

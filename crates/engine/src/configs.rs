@@ -69,6 +69,7 @@ pub(crate) fn files(settings: &Settings) -> sleuth_documents::Limits {
         nesting: settings.files_nesting.0,
         pixels: settings.files_pixels.0.into(),
         preview_bytes: settings.files_preview_bytes.0 as usize,
+        frame_mb: settings.files_frame_mb.0.into(),
         workers: settings.files_workers.0 as usize,
     }
 }

@@ -64,8 +64,15 @@ const FORMATS: &[Format] = &[
     text::FORMAT,
 ];
 
+/// Their previews take the same memory whatever the size of the file, so no size is refused.
+const STREAMED: [&str; 2] = [csv::FORMAT.name, parquet::FORMAT.name];
+
 pub(crate) fn read(input: &InputFile) -> Result<Document, Problem> {
-    let format = choose(input).ok_or_else(|| unknown(input))?;
+    let format = choose(input);
+    if !format.is_some_and(|format| STREAMED.contains(&format.name)) {
+        input.check_size()?;
+    }
+    let format = format.ok_or_else(|| unknown(input))?;
     let mut document = (format.read)(input)?;
     if document.format.is_empty() {
         format.name.clone_into(&mut document.format);

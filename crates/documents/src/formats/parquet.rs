@@ -12,7 +12,7 @@ use sleuth_agent::{Problem, text};
 
 use crate::format::{Format, Match};
 use crate::input::InputFile;
-use crate::table::{literal, typed};
+use crate::table::{duckdb, literal, typed};
 use crate::{Column, Document, Table, panics};
 
 const MAX_ROWS: usize = 200_000;
@@ -58,19 +58,30 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
         kind: kind(field).to_owned(),
         ..Column::default()
     };
+    let rows = about.num_rows().try_into().unwrap_or(0_u64);
+    let cells = rows.saturating_mul(about.schema_descr().num_columns() as u64);
+    let sizes =
+        file.metadata().row_groups().iter().map(|group| group.total_byte_size().unsigned_abs());
+    let is_large =
+        duckdb::is_needed(cells, sizes.fold(0, u64::saturating_add), &input.context.limits);
+    let pandas = || format!("pd.read_parquet({})", literal(input.name));
     let table = Table {
-        load: format!("pd.read_parquet({})", literal(input.name)),
+        load: if is_large { duckdb::parquet(input.name) } else { pandas() },
         columns: about.schema().get_fields().iter().map(|field| column(field)).collect(),
-        rows: about.num_rows().try_into().unwrap_or(0),
+        rows,
     };
     let cells = |row: Row| row.get_column_iter().map(|(_, field)| cell(field)).collect();
     // The row reader panics on some damaged pages, and on types that it does not know.
-    panics::catch(input.name, || {
+    let mut document = panics::catch(input.name, || {
         let rows = file.get_row_iter(None).map_err(corrupt);
         let rows = rows.map(|rows| rows.map(|row| row.map(cells).map_err(corrupt)));
         Ok(rows.and_then(|rows| typed::present(table, rows, input.share(1))))
     })
-    .unwrap_or_else(|_| Err(input.corrupt("Parquet file", "its rows cannot be decoded")))
+    .unwrap_or_else(|_| Err(input.corrupt("Parquet file", "its rows cannot be decoded")))?;
+    if is_large {
+        document.markdown.insert_str(0, &format!("{}.\n", duckdb::NOTE));
+    }
+    Ok(document)
 }
 
 fn kind(field: &Type) -> &'static str {

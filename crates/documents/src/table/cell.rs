@@ -1,5 +1,7 @@
 //! What one cell's text looks like. This runs on every cell of a file, so it seldom allocates.
 
+use super::date::Date;
+
 /// What pandas reads as missing unless told otherwise.
 pub(super) const PANDAS_MISSING: &[&str] = &[
     "NA", "N/A", "n/a", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None", "#N/A", "#NA", "<NA>",
@@ -31,20 +33,6 @@ pub(super) struct Number {
     pub group: Option<u8>,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Date {
-    pub pattern: Pattern,
-    /// Whether it is a date when read day first, and month first.
-    pub orders: [bool; 2],
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pattern {
-    YearFirst,
-    /// The separator, then the `strftime` codes of the year and the time.
-    YearLast(u8, &'static str, &'static str),
-}
-
 /// Whether the cell is a value that would be an odd name for a column.
 pub(crate) fn is_typed(cell: &str) -> bool {
     !matches!(shape(cell.trim()), CellType::Blank | CellType::Missing(_) | CellType::Text)
@@ -53,9 +41,12 @@ pub(crate) fn is_typed(cell: &str) -> bool {
 pub(super) fn shape(cell: &str) -> CellType {
     let Some(first) = cell.bytes().next() else { return CellType::Blank };
     if first.is_ascii_digit() || matches!(first, b'-' | b'+' | b'.') {
-        if let Some(shape) = numeric(cell).or_else(|| date(cell).map(CellType::Date)) {
+        let date = || Date::in_digits(cell).or_else(|| Date::with_named_month(cell));
+        if let Some(shape) = numeric(cell).or_else(|| date().map(CellType::Date)) {
             return shape;
         }
+    } else if let Some(date) = Date::with_named_month(cell) {
+        return CellType::Date(date);
     } else if first.is_ascii_alphabetic() && !matches!(first | 0x20, b'n' | b't' | b'f') {
         return CellType::Text;
     }
@@ -119,53 +110,44 @@ fn number(whole: &[u8], mut rest: &[u8], mark: u8) -> Option<Number> {
 }
 
 fn is_amount(cell: &str) -> bool {
+    let is_wide_digit = |c| matches!(c, '０'..='９');
+    if cell.contains(is_wide_digit) {
+        return cell
+            .chars()
+            .all(|c| is_wide_digit(c) || matches!(c, '．' | '，' | '－' | '.' | ',' | '-'));
+    }
     let is_sign = |c| matches!(c, '$' | '€' | '£' | '¥' | '₹' | '%' | '(' | ')' | '−' | '-' | ' ');
     let is_spacer = |c| matches!(c, '\u{a0}' | '\u{202f}' | '’');
     let core = cell.trim_matches(|c| is_sign(c) || is_spacer(c));
     (core.len() < cell.len() || core.contains(is_spacer))
+        // `$’000` is a unit.
+        && core != "000"
         && core.starts_with(|c: char| c.is_ascii_digit())
         && core.chars().all(|c| c.is_ascii_digit() || matches!(c, ',' | '.') || is_spacer(c))
 }
 
-fn date(cell: &str) -> Option<Date> {
-    let (first, [separator @ (b'-' | b'/' | b'.'), rest @ ..]) = split_digits(cell.as_bytes())
-    else {
-        return None;
-    };
-    let (second, rest) = split_digits(rest);
-    let (third, rest) = split_digits(rest.strip_prefix(&[*separator])?);
-    let valid = |day: &[u8], month: &[u8]| {
-        day.len().max(month.len()) <= 2
-            && (1.0..=31.0).contains(&value(day))
-            && (1.0..=12.0).contains(&value(month))
-    };
-    if first.len() == 4 {
-        let is_date = valid(third, second) && matches!(rest, [] | [b' ' | b'T', ..]);
-        return is_date.then_some(Date { pattern: Pattern::YearFirst, orders: [true; 2] });
+/// The value of an amount such as `$1,200` or `(89)`, with a decimal point and with a decimal comma.
+pub(super) fn amount(cell: &str) -> [Option<f64>; 2] {
+    let digits = cell.replace(|c: char| !c.is_ascii_digit() && !matches!(c, ',' | '.'), "");
+    let sign = if cell.contains(['(', '-', '−']) { -1.0 } else { 1.0 };
+    match numeric(&digits) {
+        Some(CellType::Number(readings)) => readings.map(|number| Some(sign * number?.value)),
+        _ => [None; 2],
     }
-    let year = match third.len() {
-        4 => "%Y",
-        // Not `1.2.10`, which is more likely a version.
-        2 if *separator != b'.' || first.len() + second.len() == 4 => "%y",
-        _ => return None,
-    };
-    let time = match rest {
-        [] => "",
-        [b' ', .., b':', _, _, b':', _, _] => " %H:%M:%S",
-        [b' ', .., b':', _, _, b':', _, _, b' ', b'A' | b'P', b'M'] => " %I:%M:%S %p",
-        [b' ', .., b':', _, _, b' ', b'A' | b'P', b'M'] => " %I:%M %p",
-        [b' ', .., b':', _, _] => " %H:%M",
-        _ => return None,
-    };
-    let orders = [valid(first, second), valid(second, first)];
-    let pattern = Pattern::YearLast(*separator, year, time);
-    orders.contains(&true).then_some(Date { pattern, orders })
 }
 
 fn split_digits(bytes: &[u8]) -> (&[u8], &[u8]) {
-    bytes.split_at(bytes.iter().take_while(|byte| byte.is_ascii_digit()).count())
+    let mut rest = bytes;
+    while let [b'0'..=b'9', after @ ..] = rest {
+        rest = after;
+    }
+    bytes.split_at(bytes.len() - rest.len())
 }
 
-fn value(digits: &[u8]) -> f64 {
-    digits.iter().fold(0.0, |sum, digit| sum * 10.0 + f64::from(digit - b'0'))
+fn value(mut digits: &[u8]) -> f64 {
+    let mut sum = 0.0;
+    while let [digit, rest @ ..] = digits {
+        (sum, digits) = (sum * 10.0 + f64::from(digit - b'0'), rest);
+    }
+    sum
 }

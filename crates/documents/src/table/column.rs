@@ -2,17 +2,13 @@
 
 use sleuth_agent::text::one_line;
 
-use super::cell::{CellType, Date, Number, Pattern, shape};
+use super::cell::{CellType, PANDAS_MISSING, shape};
+use super::date::Dates;
+use super::notation::{Notation, Numbers, Readings};
+use super::repairs::Repair;
 
 const MAX_DISTINCT: usize = 10;
 const EARLY_CELLS: u64 = 200;
-
-/// How a file writes its numbers.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Notation {
-    pub decimal_comma: bool,
-    pub thousands: Option<u8>,
-}
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) enum ColumnType {
@@ -27,16 +23,6 @@ pub(super) enum ColumnType {
     Text,
 }
 
-/// The cells that are numbers under one decimal mark.
-#[derive(Clone, Default)]
-pub(super) struct Numbers {
-    pub count: u64,
-    pub has_fractions: bool,
-    pub group: Option<u8>,
-    has_mixed_groups: bool,
-    pub range: Option<(f64, f64)>,
-}
-
 #[derive(Clone, Default)]
 pub(super) struct ColumnStats {
     /// Cells that are neither blank nor a mark for a missing value.
@@ -47,11 +33,10 @@ pub(super) struct ColumnStats {
     pub codes: u64,
     amounts: u64,
     pub booleans: u64,
-    dates: u64,
-    /// What all its dates have in common; no order if their patterns differ.
-    date: Option<Date>,
+    dates: Dates,
     words: u64,
     padded: u64,
+    starts_filled: bool,
     pub first: String,
     /// The different short values among the first cells.
     pub early: Vec<String>,
@@ -65,22 +50,12 @@ pub(super) struct TypedColumn<'a> {
     pub name: String,
     pub kind: ColumnType,
     pub stats: &'a ColumnStats,
-}
-
-impl Numbers {
-    fn add(&mut self, number: Number) {
-        self.count += 1;
-        self.has_fractions |= !number.is_whole;
-        if let Some(group) = number.group {
-            self.has_mixed_groups |= *self.group.get_or_insert(group) != group;
-        }
-        let (least, most) = self.range.unwrap_or((number.value, number.value));
-        self.range = Some((least.min(number.value), most.max(number.value)));
-    }
+    pub repair: Option<&'a Repair>,
 }
 
 impl ColumnStats {
-    pub(super) fn add(&mut self, raw: &str) {
+    /// `row` counts the rows of data from 0.
+    pub(super) fn add(&mut self, raw: &str, row: u64) {
         let cell = raw.trim_ascii();
         let keep_first = |first: &mut String| {
             if first.is_empty() {
@@ -91,9 +66,13 @@ impl ColumnStats {
             CellType::Blank if raw.is_empty() => return,
             CellType::Blank => return self.mark(" "),
             CellType::Missing(mark) => return self.mark(mark),
-            CellType::Number(readings) => {
-                for (numbers, reading) in self.numbers.iter_mut().zip(readings) {
-                    reading.into_iter().for_each(|number| numbers.add(number));
+            CellType::Number([point, comma]) => {
+                let [points, commas] = &mut self.numbers;
+                if let Some(number) = point {
+                    points.add(number, row);
+                }
+                if let Some(number) = comma {
+                    commas.add(number, row);
                 }
             }
             CellType::Code => self.codes += 1,
@@ -102,13 +81,7 @@ impl ColumnStats {
                 self.amounts += 1;
                 keep_first(&mut self.first_amount);
             }
-            CellType::Date(date) => {
-                self.dates += 1;
-                let shared = self.date.get_or_insert(date);
-                for (order, valid) in shared.orders.iter_mut().zip(date.orders) {
-                    *order &= valid && shared.pattern == date.pattern;
-                }
-            }
+            CellType::Date(date) => self.dates.add(date, cell),
             CellType::Text => {
                 self.words += 1;
                 self.padded += u64::from(cell.len() < raw.len());
@@ -116,6 +89,7 @@ impl ColumnStats {
             }
         }
         self.values += 1;
+        self.starts_filled |= row == 0;
         keep_first(&mut self.first);
         if self.values <= EARLY_CELLS
             && cell.len() <= 80
@@ -138,6 +112,22 @@ impl ColumnStats {
         }
     }
 
+    pub(super) fn readings(&self) -> Readings<'_> {
+        (&self.numbers, self.values, &self.first)
+    }
+
+    /// Whether most of its values are numbers, dates or the like, if it has any.
+    pub(super) fn is_typed(&self) -> Option<bool> {
+        (self.values > 0).then_some(self.words * 2 < self.values)
+    }
+
+    /// Whether it looks like labels that are written once for a group of rows.
+    pub(super) fn labels_groups(&self, rows: u64) -> bool {
+        let is_unique = self.early.len() as u64 == self.values.min(EARLY_CELLS);
+        let is_sparse = self.values > 1 && self.values * 3 <= rows * 2 && self.marks.is_empty();
+        self.starts_filled && self.words == self.values && is_unique && is_sparse
+    }
+
     pub(super) fn numbers_in(&self, notation: Notation) -> &Numbers {
         let [point, comma] = &self.numbers;
         if notation.decimal_comma { comma } else { point }
@@ -153,20 +143,23 @@ impl ColumnStats {
                 if numbers.has_fractions { ColumnType::Number } else { ColumnType::Integer }
             }
             all if all == self.booleans => ColumnType::Boolean,
-            all if all == self.dates => self.date.and_then(date_kind).unwrap_or(ColumnType::Text),
+            all if all == self.dates.count && self.dates.are_year_first() => ColumnType::IsoDate,
+            all if all == self.dates.count => {
+                self.dates.format().map_or(ColumnType::Text, ColumnType::Date)
+            }
             _ => ColumnType::Text,
         }
     }
 
-    /// The marks that stand for a missing value. Among words, `NA` may be Namibia.
+    /// The marks that stand for a missing value. Among words, `NA` may be Namibia, and `NULL` a name.
     pub(super) fn missing_marks(
         &self,
         kind: &ColumnType,
     ) -> impl Iterator<Item = (&'static str, u64)> {
         let is_text = *kind == ColumnType::Text;
         self.marks.iter().copied().filter(move |(mark, _)| {
-            let is_word = matches!(*mark, "NA" | "None");
-            !is_text || *mark == " " || !is_word && super::cell::PANDAS_MISSING.contains(mark)
+            let is_word = matches!(*mark, "NA" | "None" | "NULL" | "null" | "nan");
+            !is_text || *mark == " " || !is_word && PANDAS_MISSING.contains(mark)
         })
     }
 
@@ -203,6 +196,7 @@ impl ColumnStats {
         {
             warnings.push(format!("{missing} missing"));
         }
+        warnings.extend(self.dates.century_warning(*kind != ColumnType::Text));
         if *kind != ColumnType::Text {
             return warnings;
         }
@@ -223,18 +217,14 @@ impl ColumnStats {
     }
 
     fn why_text(&self, notation: Notation) -> Option<String> {
-        let numbers = self.values - self.words - self.dates - self.booleans;
+        let numbers = self.values - self.words - self.dates.count - self.booleans;
         let mostly = |count: u64| count * 2 > self.values;
         let others = format!("{} like {:?}", self.words, self.first_word);
         let also = if self.words > 0 { format!(", and {others}") } else { String::new() };
-        Some(if mostly(self.dates) {
-            match self.date? {
-                Date { pattern: Pattern::YearLast(..), orders: [true, true] } => {
-                    format!("AMBIGUOUS dates: day first or month first{also}")
-                }
-                Date { orders: [false, false], .. } => format!("dates in mixed formats{also}"),
-                _ => format!("dates, not parsed{also}"),
-            }
+        // Other spellings of a date may be counted as words or numbers.
+        let has_open_dates = self.dates.has_open_order() && self.dates.count * 10 >= self.values;
+        Some(if mostly(self.dates.count) || has_open_dates {
+            self.dates.why_text() + &also
         } else if !mostly(numbers) {
             return None;
         } else if self.amounts > 0 {
@@ -249,46 +239,4 @@ impl ColumnStats {
             "numbers in mixed formats".to_owned()
         })
     }
-}
-
-fn date_kind(date: Date) -> Option<ColumnType> {
-    let Pattern::YearLast(separator, year, time) = date.pattern else {
-        return date.orders.contains(&true).then_some(ColumnType::IsoDate);
-    };
-    let (first, second) = match date.orders {
-        [true, false] => ("%d", "%m"),
-        [false, true] => ("%m", "%d"),
-        _ => return None,
-    };
-    let separator = char::from(separator);
-    Some(ColumnType::Date(format!("{first}{separator}{second}{separator}{year}{time}")))
-}
-
-/// The notation that makes numbers of the most columns, and a warning if it could be the other.
-pub(super) fn notation(columns: &[ColumnStats], expect_comma: bool) -> (Notation, Option<String>) {
-    let numeric = |decimal_comma| {
-        let notation = Notation { decimal_comma, thousands: None };
-        let is_numeric =
-            move |t: &&ColumnStats| t.values > 0 && t.numbers_in(notation).count == t.values;
-        columns.iter().filter(is_numeric).map(move |stats| (stats, stats.numbers_in(notation)))
-    };
-    let (points, commas) = (numeric(false).count(), numeric(true).count());
-    let has_fractions = |decimal_comma| numeric(decimal_comma).any(|(_, n)| n.has_fractions);
-    let decimal_comma = commas > points || commas == points && expect_comma && has_fractions(true);
-    let thousands = numeric(decimal_comma).find_map(|(_, numbers)| numbers.group);
-
-    let reads_both_ways = |(stats, _): &(&ColumnStats, _)| {
-        let [point, comma] = &stats.numbers;
-        point.count == comma.count && point.range != comma.range
-    };
-    // With no comma anywhere, nobody takes `1.234` for a thousand.
-    let is_open = points == commas && (expect_comma || has_fractions(true));
-    let warning = numeric(decimal_comma).find(reads_both_ways).filter(|_| is_open).map(|(t, _)| {
-        let mark = if decimal_comma { "comma" } else { "point" };
-        format!(
-            "AMBIGUOUS numbers in the column starting {:?}: read with a decimal {mark}",
-            t.first
-        )
-    });
-    (Notation { decimal_comma, thousands }, warning)
 }

@@ -4,61 +4,99 @@ use std::collections::HashSet;
 
 use sleuth_agent::text::one_line;
 
-use super::column::{self, ColumnStats, ColumnType, Notation, TypedColumn};
-use super::scan::{Origin, Scan};
-use super::{Summary, pandas};
+use super::column::{ColumnStats, ColumnType, TypedColumn};
+use super::notation::{self, Notation};
+use super::scan::Scan;
+use super::summary::Summary;
+use super::{duckdb, pandas};
 use crate::{Column, Table};
 
-impl Scan {
-    /// The names that pandas gives the columns, or that the call gives them where it would not do.
-    fn names(&self) -> Vec<String> {
-        let mut taken = HashSet::new();
-        let name = |index| match self.header.get(index).map(|name: &String| name.trim()) {
-            None => format!("column_{}", index + 1),
-            Some("") => format!("Unnamed: {index}"),
-            Some(name) => name.to_owned(),
-        };
-        let unique = |name: String| {
-            let copies = (1..).map(|copy| format!("{name}.{copy}"));
-            std::iter::once(name.clone()).chain(copies).find(|name| taken.insert(name.clone()))
-        };
-        (0..self.columns.len()).map(name).filter_map(unique).collect()
+impl Scan<'_> {
+    /// `call` is the pandas call up to, but without, the arguments found here.
+    pub(crate) fn for_pandas(&self, call: &str) -> Summary {
+        self.summary(|columns, notation| pandas::call(call, self, columns, notation))
     }
 
-    /// `call` is the pandas call up to, but without, the arguments found here.
-    pub(crate) fn finish(&self, call: &str) -> Summary {
-        let expect_comma = self.origin == Origin::Text { delimiter: b';' };
-        let has_point = |stats: &ColumnStats| stats.numbers_in(Notation::default()).has_fractions;
-        let (mut notation, doubt) = column::notation(&self.columns, expect_comma);
-        if self.origin == Origin::Sheet
-            && notation.decimal_comma
-            && self.columns.iter().any(has_point)
-        {
-            // A sheet's real numbers come with a point, so its notation cannot be changed.
-            notation = Notation::default();
-        }
-        let typed: Vec<_> = (self.names().into_iter().zip(&self.columns))
-            .map(|(name, stats)| TypedColumn { name, kind: stats.kind(notation), stats })
-            .collect();
+    /// `arguments` are those of DuckDB's `read_csv` that name the file and its dialect.
+    pub(crate) fn for_duckdb(&self, arguments: &str) -> Summary {
+        let mut summary =
+            self.summary(|columns, notation| duckdb::csv(arguments, self, columns, notation));
+        summary.notes.insert(0, duckdb::NOTE.to_owned());
+        summary
+    }
+
+    /// The names that pandas gives the columns, or that the call gives them where it would not do.
+    fn typed_columns(&self, notation: Notation) -> Vec<TypedColumn<'_>> {
+        let (first, mut taken) = (self.area().1.start, HashSet::new());
+        let columns = self.columns.iter().enumerate().skip(first).filter_map(|(index, stats)| {
+            let name = match self.layout.names.get(index).map(|name| name.trim()) {
+                None => format!("column_{}", index - first + 1),
+                Some("") => format!("Unnamed: {}", index - first),
+                Some(name) => name.to_owned(),
+            };
+            let mut names =
+                std::iter::once(name.clone()).chain((1..).map(|copy| format!("{name}.{copy}")));
+            let name = names.find(|name| taken.insert(name.clone()))?;
+            Some(TypedColumn {
+                name,
+                kind: stats.kind(notation),
+                stats,
+                repair: self.repairs.0.get(&index),
+            })
+        });
+        columns.collect()
+    }
+
+    fn summary(&self, call: impl Fn(&[TypedColumn], Notation) -> String) -> Summary {
+        let readings: Vec<_> = self.columns.iter().map(ColumnStats::readings).collect();
+        let (notation, doubt) = notation::choose(&readings, self.origin);
+        let typed = self.typed_columns(notation);
         let column = |typed: &TypedColumn| Column {
             name: typed.name.clone(),
             kind: self.kind_name(&typed.kind).to_owned(),
             sample: typed.stats.first.clone(),
             values: typed.stats.early.clone(),
         };
-        let describe = |TypedColumn { name, kind, stats }: &TypedColumn| {
-            let mut parts = vec![format!("{}: {}", one_line(name, 60), self.kind_name(kind))];
-            parts.extend(stats.warnings(kind, notation, self.rows));
-            (parts.join("; "), stats.spread(kind, notation))
-        };
+        let describe =
+            |(index, TypedColumn { name, kind, stats, repair }): (usize, &TypedColumn)| {
+                let mut parts = vec![format!("{}: {}", one_line(name, 60), self.kind_name(kind))];
+                parts.extend(stats.warnings(kind, notation, self.rows));
+                let repairs = repair.iter().flat_map(|repair| {
+                    [
+                        (!repair.filled.is_empty(), "merged labels filled down"),
+                        (
+                            repair.has_merged_amount,
+                            "a number merged over several rows is loaded in the first only",
+                        ),
+                        (
+                            !repair.corrected.is_empty(),
+                            "raised marks, shown after ^, are not read as digits or letters",
+                        ),
+                    ]
+                });
+                let labels = (
+                    index == 0 && typed.len() > 1 && stats.labels_groups(self.rows),
+                    "a blank may stand for the label above it, which ffill() would fill in",
+                );
+                parts.extend(
+                    repairs
+                        .chain([labels])
+                        .filter(|(holds, _)| *holds)
+                        .map(|(_, note)| note.to_owned()),
+                );
+                (parts.join("; "), stats.spread(kind, notation))
+            };
+        let totals = self.totals.note(&self.columns, notation);
         Summary {
             table: Table {
-                load: pandas::call(call, self, &typed, notation),
+                load: call(&typed, notation),
                 columns: typed.iter().map(column).collect(),
                 rows: self.rows,
             },
-            notes: self.notes().into_iter().chain(doubt).collect(),
-            columns: typed.iter().map(describe).collect(),
+            notes: self.notes().into_iter().chain(totals).chain(doubt).collect(),
+            columns: typed.iter().enumerate().map(describe).collect(),
+            is_partial: self.lines.are_partial,
+            unshown_columns: self.layout.columns.start.saturating_sub(self.area().1.start),
         }
     }
 
@@ -68,7 +106,7 @@ impl Scan {
             ColumnType::Integer => "integer",
             ColumnType::Number => "number",
             ColumnType::Boolean => "boolean",
-            ColumnType::IsoDate if self.origin == Origin::Sheet => "date",
+            ColumnType::IsoDate if self.origin.is_sheet() => "date",
             ColumnType::Date(_) => "date",
             ColumnType::IsoDate | ColumnType::Text => "text",
         }

@@ -7,7 +7,6 @@ use sleuth_agent::text::one_line;
 use crate::markdown::{self, count};
 
 const FIRST_ROWS: usize = 5;
-const LAST_ROWS: usize = 2;
 const CELL_CHARS: usize = 60;
 
 pub(crate) struct Excerpt {
@@ -21,6 +20,8 @@ pub(crate) struct Excerpt {
 }
 
 impl Excerpt {
+    pub(crate) const LAST_ROWS: usize = 2;
+
     /// Short rows are padded to `width`.
     pub(crate) fn new(room: usize, width: usize) -> Self {
         let all = Some(String::new());
@@ -28,14 +29,14 @@ impl Excerpt {
     }
 
     pub(crate) fn push(&mut self, row: &[impl AsRef<str>]) {
-        let row = row.get(..super::layout::extent(row)).unwrap_or(row);
+        let row = row.get(..super::rows::extent(row)).unwrap_or(row);
         self.rows += 1;
         if let Some(all) = &mut self.all {
             markdown::push_row(all, row, self.width);
         }
         self.all.take_if(|all| all.len() > self.room);
         // The oldest row's strings are reused, so that a long file costs no allocations.
-        let is_full = self.last.len() == LAST_ROWS;
+        let is_full = self.last.len() == Self::LAST_ROWS;
         let mut kept = is_full.then(|| self.last.pop_front()).flatten().unwrap_or_default();
         kept.resize_with(row.len(), String::new);
         kept.iter_mut().zip(row).for_each(|(kept, cell)| cell.as_ref().clone_into(kept));
@@ -47,7 +48,7 @@ impl Excerpt {
     }
 
     /// Whether more rows would add nothing but the last ones. If so, all `total` are counted.
-    pub(super) fn skip_to_end(&mut self, total: u64) -> bool {
+    pub(crate) fn skip_to_end(&mut self, total: u64) -> bool {
         let has_enough = self.all.is_none() && self.first.len() == FIRST_ROWS;
         if has_enough {
             self.rows = self.rows.max(usize::try_from(total).unwrap_or(usize::MAX));

@@ -2,7 +2,8 @@
 
 use sleuth_agent::Problem;
 
-use super::{Excerpt, Summary};
+use super::excerpt::Excerpt;
+use super::summary::Summary;
 use crate::{Column, Document, Table};
 
 /// `table` comes without samples. A preview stops taking `rows` once it has no room for them.
@@ -26,6 +27,7 @@ pub(crate) fn present(
     }
     let line = |Column { name, kind, .. }: &Column| (format!("{name}: {kind}"), None);
     let columns = table.columns.iter().map(line).collect();
-    let summary = Summary { table, notes: Vec::new(), columns };
+    let summary =
+        Summary { table, notes: Vec::new(), columns, unshown_columns: 0, is_partial: false };
     Ok(summary.present(&excerpt, None, (room, aim)))
 }

@@ -100,7 +100,7 @@ async fn what_is_dirty_or_ambiguous_is_named() {
     let expected = "\
 4 rows, 5 columns. Load: `pd.read_csv('a.csv', thousands=',', dtype={'day': str, 'price': str, 'n': str})`
 Data row 4 looks like a total, and is loaded with the rest.
-AMBIGUOUS numbers in the column starting \"1,234\": read with a decimal point.
+AMBIGUOUS numbers in the column starting \"1,234\": the comma is read as a thousands mark.
 - day: text; AMBIGUOUS dates: day first or month first, and 1 like \"Total\"
 - price: text; numbers written like \"$5\": clean before arithmetic
 - n: text; numbers, but 1 like \"two\"

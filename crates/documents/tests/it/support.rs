@@ -156,3 +156,31 @@ pub(crate) async fn survives_damage(name: &str, bytes: &[u8], copies: u64) {
         }
     }
 }
+
+/// A file of `tests/cases`.
+pub(crate) fn case(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/cases/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// A file, what its calls load as CSV with `--` between tables, and a part of its preview.
+pub(crate) type TableCase<'a> = (Vec<u8>, &'a str, &'a str);
+
+/// Previews each file, and runs its calls in the sandbox. An empty part means no doubt at all.
+pub(crate) async fn assert_tables(extension: &str, cases: &[TableCase<'_>]) {
+    let (fixture, mut documents) = (Fixture::new(), Vec::new());
+    for (index, (bytes, ..)) in cases.iter().enumerate() {
+        let name = format!("{index}.{extension}");
+        documents.push(fixture.read_with(&name, bytes, &previewing()).await.unwrap());
+    }
+    let tables: Vec<_> = documents.iter().flat_map(|document| document.tables.clone()).collect();
+    let mut loaded = fixture.loaded(&tables).await.into_iter();
+    for (Document { markdown, tables, .. }, (_, expected, part)) in documents.iter().zip(cases) {
+        let frames: Vec<_> = loaded.by_ref().take(tables.len()).collect();
+        assert_eq!(frames.join("--\n"), *expected, "{markdown}");
+        assert!(markdown.contains(part), "no {part:?} in\n{markdown}");
+        let has_doubt = ["AMBIGUOUS", "loaded with the rest", "calculated"]
+            .iter()
+            .any(|w| markdown.contains(w));
+        assert!(!part.is_empty() || !has_doubt, "{markdown}");
+    }
+}

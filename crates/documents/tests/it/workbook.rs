@@ -38,7 +38,7 @@ book.save("a.xlsx")
     fixture.python(make).await;
     let expected = "\
 ## Sheet Q1, A1:D5
-2 rows, 4 columns. Load: `pd.read_excel('a.xlsx', sheet_name='Q1', skiprows=2)`
+2 rows, 4 columns. Load: `pd.read_excel('a.xlsx', engine='calamine', sheet_name='Q1', skiprows=2)`
 - item: text
 - share: number
 - price: number; 1 missing

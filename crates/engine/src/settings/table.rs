@@ -195,6 +195,8 @@ settings! {
     "files.pixels" => files_pixels: Count = "100000000";
     /// The size that a file's preview aims for
     "files.preview_bytes" => files_preview_bytes: Count = "4000";
+    /// A table that would take more memory in pandas gets a DuckDB call
+    "files.frame_mb" => files_frame_mb: Count = "2000";
     /// Files read at once
     "files.workers" => files_workers: Count = "4";
     /// Time for one call to a tool of an MCP server

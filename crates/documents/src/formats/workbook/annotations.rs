@@ -1,19 +1,31 @@
 //! What a sheet holds besides its values.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use calamine::Data;
+
+use super::raised::Raised;
 
 /// A row and a column, from 0.
 pub(super) type Position = (u32, u32);
 
 #[derive(Default)]
 pub(super) struct Annotations {
-    /// How numbers are displayed.
+    /// How numbers are displayed, where the file stores that.
     pub shown: HashMap<Position, String>,
+    /// The number formats of the others.
+    pub formats: HashMap<Position, String>,
+    pub raised: HashMap<Position, Raised>,
+    pub bold_rows: HashSet<usize>,
+    /// Whether the file asks for its formulas to be calculated when it is opened.
+    pub awaits_calculation: bool,
+    /// Formulas whose stored result may be a placeholder.
+    pub zero_results: BTreeSet<Position>,
     /// Cells by a style that they share, such as `Fill #FF0000`.
     pub styles: BTreeMap<String, BTreeSet<Position>>,
     pub merged: Vec<(Position, Position)>,
+    /// Whether it is known to have none, so that they need not be looked for.
+    pub lacks_formulas: bool,
     pub formulas: Vec<(Position, String)>,
     pub comments: Vec<(Position, String)>,
     pub links: Vec<(Position, String)>,
@@ -24,15 +36,39 @@ pub(super) struct Annotations {
 }
 
 impl Annotations {
-    /// Notes how a number is displayed in the `format` of its cell.
-    pub(super) fn display(&mut self, position: Position, value: &Data, format: &str) {
+    pub(super) fn set_format(&mut self, position: Position, value: &Data, format: &str) {
+        if matches!(value, Data::Float(_) | Data::Int(_)) && !format.eq_ignore_ascii_case("general")
+        {
+            self.formats.insert(position, format.to_owned());
+        }
+    }
+
+    /// A number as the sheet displays it.
+    pub(super) fn displayed(&self, position: Position, value: &Data) -> Option<String> {
         let number = match value {
-            _ if format.eq_ignore_ascii_case("general") => return,
             Data::Float(number) => *number,
             Data::Int(number) => *number as f64,
-            _ => return,
+            _ => return None,
         };
-        self.shown.extend(ssfmt::format_default(number, format).map(|text| (position, text)));
+        let formatted = || ssfmt::format_default(number, self.formats.get(&position)?).ok();
+        self.shown.get(&position).cloned().or_else(formatted)
+    }
+
+    /// Programs that write formulas without calculating them store 0 for each.
+    pub(super) fn calculation_warning(&self) -> Option<String> {
+        let is_all = self.zero_results.len() == self.formulas.len();
+        let verdict = match self.zero_results.len() {
+            0 => return None,
+            _ if self.awaits_calculation && is_all => "were never calculated",
+            zeros if self.awaits_calculation || is_all && zeros > 1 => {
+                "were perhaps never calculated"
+            }
+            _ => return None,
+        };
+        let cells = sleuth_agent::text::one_line(&rectangles(&self.zero_results).join(", "), 200);
+        Some(format!(
+            "The formulas in {cells} {verdict}: work them out, and do not trust their stored 0.\n"
+        ))
     }
 
     /// A title and its items for each line that has any.

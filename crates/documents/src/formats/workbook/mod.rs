@@ -1,7 +1,9 @@
 //! Spreadsheets: xlsx, xlsb, xls and ods.
 
 mod annotations;
+mod grid;
 mod ods;
+mod raised;
 mod sheet;
 mod xls;
 mod xlsx;
@@ -79,9 +81,10 @@ fn sheets(input: &InputFile) -> Result<Vec<Sheet>, Problem> {
     let content = roxmltree::Document::parse(&content).ok();
     let legacy = is_compound.then(|| xls::Records::read(input.open().ok()?)).flatten();
 
-    // The sandbox lacks the packages that pandas would choose for these two.
-    let needs_engine = matches!(book, Sheets::Ods(_) | Sheets::Xlsb(_));
-    let engine = if needs_engine { ", engine='calamine'" } else { "" };
+    let shared = match (&book, &mut parts) {
+        (Sheets::Xlsx(_), Some(parts)) => xlsx::Shared::read(parts),
+        _ => xlsx::Shared::default(),
+    };
     let (file, mut sheets) = (literal(input.name), Vec::new());
     for (index, about) in book.sheets_metadata().to_vec().into_iter().enumerate() {
         let name = about.name.as_str();
@@ -92,19 +95,27 @@ fn sheets(input: &InputFile) -> Result<Vec<Sheet>, Problem> {
         let mut annotations = match (&mut book, &mut parts, &content, &legacy) {
             _ if about.typ != SheetType::WorkSheet => unread("its chart or macros"),
             (Sheets::Xlsx(book), Some(parts), ..) => {
-                xlsx::annotations(book, parts, (name, &values))
+                xlsx::annotations(book, parts, &shared, (name, &values))
             }
             (_, _, Some(content), _) => ods::annotations(content, name),
             (Sheets::Xls(book), .., Some(legacy)) => {
+                let mut annotations = legacy.annotations(index, &values);
                 let merged = book.merge_cells_by_sheet_name(name).unwrap_or_default();
-                let merged = merged.into_iter().map(|span| (span.start, span.end)).collect();
-                Annotations { merged, ..legacy.annotations(index, &values) }
+                annotations.merged =
+                    merged.into_iter().map(|span| (span.start, span.end)).collect();
+                annotations
             }
             _ => unread("merged cells, comments and number formats"),
         };
-        add_formulas(&book.worksheet_formula(name).unwrap_or_default(), &values, &mut annotations);
+        if !annotations.lacks_formulas {
+            add_formulas(
+                &book.worksheet_formula(name).unwrap_or_default(),
+                &values,
+                &mut annotations,
+            );
+        }
         let hidden = if about.visible == SheetVisible::Visible { "" } else { " (hidden)" };
-        let call = format!("pd.read_excel({file}{engine}, sheet_name={}", literal(name));
+        let call = format!("pd.read_excel({file}, engine='calamine', sheet_name={}", literal(name));
         sheets.push(Sheet::new(
             &format!("{name}{hidden}"),
             &call,
@@ -148,6 +159,9 @@ fn add_formulas(formulas: &Range<String>, values: &Range<Data>, annotations: &mu
     for (row, column, formula) in formulas.used_cells() {
         let position = (top + row as u32, left + column as u32);
         let is_stored = values.get_value(position).is_some_and(|value| *value != Data::Empty);
+        if matches!(values.get_value(position), Some(Data::Float(0.0) | Data::Int(0))) {
+            annotations.zero_results.insert(position);
+        }
         let formula = formula.trim_start_matches("of:").trim_start_matches('=');
         let remark = if is_stored { "" } else { " (no stored value)" };
         annotations.formulas.push((position, format!("={formula}{remark}")));

@@ -1,74 +1,101 @@
-//! One sheet as a grid with its addresses.
+//! One sheet: its tables, each with its part of the grid, and its annotations.
 
-use calamine::{Data, ExcelDateTime, Range};
+use std::borrow::Cow;
 
-use super::annotations::{Annotations, letters, span};
+use calamine::{Data, Range};
+
+use super::annotations::{Annotations, Position, span};
+use super::grid::{self, Grid};
 use crate::Document;
-use crate::table::{Excerpt, Layout, Origin, SAMPLE_ROWS, Scan, Summary};
+use crate::table::{self, Finder, Origin, SAMPLE_ROWS, Summary};
 
 pub(super) struct Sheet {
     title: String,
     annotations: Annotations,
-    header: Vec<String>,
-    excerpt: Excerpt,
-    summary: Option<Summary>,
-    shows_formats: bool,
+    tables: Vec<SheetTable>,
+}
+
+struct SheetTable {
+    /// Such as `A1:C4`.
+    address: String,
+    summary: Summary,
+    /// With the titles above it, and for the last one the notes below.
+    grid: Grid,
+}
+
+/// `call` opens the pandas call. Rows are kept as long as they fit in `room`.
+fn tables(
+    call: &str,
+    values: &Range<Data>,
+    annotations: &Annotations,
+    room: usize,
+) -> Vec<SheetTable> {
+    let Some(((top, left), (bottom, right))) = values.start().zip(values.end()) else {
+        return Vec::new();
+    };
+    let index = |(row, column): Position| (row as usize, column as usize);
+    let mut origin = Origin {
+        merged: annotations
+            .merged
+            .iter()
+            .map(|(first, last)| (index(*first), index(*last)))
+            .collect(),
+        bold_rows: annotations.bold_rows.clone(),
+        corrected: annotations.raised.keys().copied().map(index).collect(),
+        ..Origin::default()
+    };
+    let mut is_used = vec![false; right as usize + 1];
+    for (_, column, value) in values.used_cells() {
+        is_used.get_mut(left as usize + column).into_iter().for_each(|is_used| *is_used = true);
+        origin.has_fractions |= matches!(value, Data::Float(number) if number.fract() != 0.0);
+    }
+    let rows = || {
+        values
+            .rows()
+            .zip(top..)
+            .map(|(row, index)| grid::as_loaded(row, (index, left), annotations))
+    };
+    let owned = |row: Vec<Cow<str>>| row.into_iter().map(Cow::into_owned).collect();
+    let sample: Vec<_> = rows().take(SAMPLE_ROWS).map(owned).collect();
+
+    let mut tables = Vec::new();
+    for band in table::side_by_side(&sample, &is_used) {
+        let columns = left.max(band.start as u32)..band.end.min(is_used.len()) as u32;
+        let mut finder = Finder::new(&origin, band, 0);
+        // pandas counts from A1.
+        (0..top).for_each(|_| finder.push(&[]));
+        rows().for_each(|row| finder.push(&row.iter().map(|cell| &**cell).collect::<Vec<_>>()));
+        let (mut scans, mut start) = (finder.finish().into_iter().peekable(), top);
+        while let Some(scan) = scans.next() {
+            let (down, across) = scan.area();
+            let last = |end: usize| end.saturating_sub(1) as u32;
+            let address = span((
+                (down.start as u32, across.start as u32),
+                (last(down.end), last(across.end)),
+            ));
+            let end =
+                if scans.peek().is_some() { down.end as u32 } else { bottom.saturating_add(1) };
+            let grid = Grid::new(values, annotations, (start..end, columns.clone()), room);
+            tables.push(SheetTable { address, summary: scan.for_pandas(call), grid });
+            start = end;
+        }
+    }
+    tables
 }
 
 impl Sheet {
-    /// `call` opens the pandas call. Rows are kept as long as they fit in `room`.
     pub(super) fn new(
-        title: &str,
+        name: &str,
         call: &str,
         values: &Range<Data>,
         annotations: Annotations,
         room: usize,
     ) -> Self {
-        let ((top, left), end) = values.start().zip(values.end()).unwrap_or_default();
-        let columns = (left..).take(values.width()).map(letters);
-        let header: Vec<_> = std::iter::once(String::new()).chain(columns).collect();
-        let mut excerpt = Excerpt::new(room, header.len());
-
-        // pandas counts from A1, and reads an error as a missing value.
-        let as_loaded = |row: &[Data]| -> Vec<String> {
-            let cell =
-                |cell: &Data| if let Data::Error(_) = cell { "#N/A".into() } else { raw(cell) };
-            (0..left).map(|_| String::new()).chain(row.iter().map(cell)).collect()
-        };
-        let sample: Vec<_> = values.rows().take(SAMPLE_ROWS).map(as_loaded).collect();
-        let mut layout = Layout::of(&sample);
-        layout.start += top as usize;
-        let mut scan = Scan::new(layout, Origin::Sheet);
-        (0..top).for_each(|_| _ = scan.push(&[]));
-
-        let mut shows_formats = false;
-        for (row, index) in values.rows().zip(top..) {
-            scan.push(&as_loaded(row).iter().map(String::as_str).collect::<Vec<_>>());
-            let cell = |(cell, column): (&Data, u32)| match (
-                raw(cell),
-                annotations.shown.get(&(index, column)),
-            ) {
-                (raw, Some(shown)) if is_number(cell) && !["", &raw].contains(&shown.trim()) => {
-                    shows_formats = true;
-                    format!("{raw} [{}]", shown.trim())
-                }
-                (raw, _) => raw,
-            };
-            if row.iter().any(|cell| *cell != Data::Empty) {
-                let number = std::iter::once((u64::from(index) + 1).to_string());
-                excerpt.push(&number.chain(row.iter().zip(left..).map(cell)).collect::<Vec<_>>());
-            }
-        }
-        let summary = (!scan.is_empty()).then(|| scan.finish(call));
-        let extent = summary.as_ref().map_or("no values".to_owned(), |_| span(((top, left), end)));
-        Self {
-            title: format!("## Sheet {title}, {extent}\n"),
-            annotations,
-            header,
-            excerpt,
-            summary,
-            shows_formats,
-        }
+        let tables = tables(call, values, &annotations, room);
+        let extent = values.start().zip(values.end()).filter(|_| !tables.is_empty());
+        let extent = extent.map_or("no values".to_owned(), span);
+        let warning = annotations.calculation_warning().unwrap_or_default();
+        Self { title: format!("## Sheet {name}, {extent}\n{warning}"), annotations, tables }
     }
 
     /// All of the sheet if that takes at most `room` bytes, or else a part in about `aim`.
@@ -81,10 +108,11 @@ impl Sheet {
             usize::MAX => bytes,
             _ => bytes.saturating_sub(self.title.len() + lists.len()),
         };
-        let grid = |summary: &Summary| {
-            summary.present(&self.excerpt, Some(&self.header), (left(room), left(aim)))
+        let present = |SheetTable { summary, grid, .. }: &SheetTable, share| {
+            summary.present(&grid.excerpt, Some(&grid.header), share)
         };
-        let grid = self.summary.as_ref().map_or(Document::new(String::new()), grid);
+        let address = |table: &SheetTable| table.address.clone();
+        let grid = table::present_all(&self.tables, (left(room), left(aim)), address, present);
         let markdown = format!("{}{}{lists}", self.title, grid.markdown);
         Document { markdown, complete: grid.complete && is_whole, ..grid }
     }
@@ -92,7 +120,7 @@ impl Sheet {
     /// The annotations, a line for each kind, in about `bytes`.
     fn lists(&self, bytes: usize) -> String {
         let lists = self.annotations.lists();
-        let mut out = String::from(if self.shows_formats {
+        let mut out = String::from(if self.tables.iter().any(|table| table.grid.shows_formats) {
             "\nBrackets show a number as displayed."
         } else {
             ""
@@ -111,33 +139,4 @@ impl Sheet {
         }
         if out.is_empty() { out } else { out + "\n" }
     }
-}
-
-fn is_number(cell: &Data) -> bool {
-    matches!(cell, Data::Float(_) | Data::Int(_))
-}
-
-fn raw(cell: &Data) -> String {
-    match cell {
-        Data::Bool(true) => "TRUE".to_owned(),
-        Data::Bool(false) => "FALSE".to_owned(),
-        Data::DateTime(moment) => date_or_time(moment),
-        other => other.to_string(),
-    }
-}
-
-fn date_or_time(moment: &ExcelDateTime) -> String {
-    let days = moment.as_f64();
-    if moment.is_duration() || days < 1.0 {
-        let seconds = (days.abs() * 86_400.0).round() as u64;
-        let sign = if days < 0.0 { "-" } else { "" };
-        return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    }
-    // The year 9999 is a sheet's last.
-    if !(..3e6).contains(&days) {
-        return days.to_string();
-    }
-    let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
-    let time = format!(" {hour:02}:{minute:02}:{second:02}");
-    format!("{year}-{month:02}-{day:02}{}", if time == " 00:00:00" { "" } else { &time })
 }

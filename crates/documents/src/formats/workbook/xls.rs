@@ -64,7 +64,7 @@ impl Records {
                     for (index, column) in (0..cells).zip(column..) {
                         let format = self.formats.get(usize::from(word(body, 2 + index * 3)));
                         if let Some((value, format)) = values.get_value((row, column)).zip(format) {
-                            annotations.display((row, column), value, format);
+                            annotations.set_format((row, column), value, format);
                         }
                     }
                 }

@@ -17,25 +17,15 @@ impl Raised {
         let parts: Vec<(bool, String)> = (runs.chunk_by(|a, b| a.0 == b.0))
             .map(|same| (same.iter().any(|run| run.0), same.iter().map(|run| &*run.1).collect()))
             .collect();
-        let mark = |(is_raised, text): &(bool, String)| match text.trim() {
-            inner if *is_raised && !inner.is_empty() => {
-                text.replacen(inner, &flow::raised(inner), 1)
-            }
-            _ => text.clone(),
-        };
         let marked = |parts: &[(bool, String)]| {
-            let mut out = String::new();
-            for (index, part) in parts.iter().enumerate() {
-                let text = mark(part);
-                let follows_mark = index > 0
-                    && !part.0
-                    && out.contains('^')
-                    && out.ends_with(char::is_alphanumeric);
-                out +=
-                    if follows_mark && text.starts_with(char::is_alphanumeric) { " " } else { "" };
-                out += &text;
-            }
-            out
+            let after = parts.iter().skip(1).map(|part| part.1.as_str()).chain([""]);
+            let mark = |((is_raised, text), after): (&(bool, String), _)| match text.trim() {
+                inner if *is_raised && !inner.is_empty() => {
+                    text.replacen(inner, &flow::raised(inner, after), 1)
+                }
+                _ => text.clone(),
+            };
+            parts.iter().zip(after).map(mark).collect::<String>()
         };
         let shown = marked(&parts);
         let value = match parts.as_slice() {

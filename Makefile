@@ -49,6 +49,7 @@ endif
 lint: $(TOOLS)/ready
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	python3 scripts/check_imports.py
 	"$(TOOLS)/bin/ruff" check --no-cache .
 	"$(TOOLS)/bin/ruff" format --no-cache --check .
 	"$(TOOLS)/bin/mypy" --cache-dir "$(TOOLS)/mypy-cache" $(PYTHON_SOURCE)

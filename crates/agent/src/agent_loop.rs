@@ -33,6 +33,8 @@ pub struct TurnState {
     accepts_prose: bool,
     /// Until the model acts again, its prose is the plan that it was asked for.
     plan_requested: bool,
+    /// The model has been told that old results are about to be set aside.
+    findings_requested: bool,
     steps: u32,
     tokens: AtomicU64,
     dispatcher: Dispatcher,
@@ -73,6 +75,7 @@ impl Agent<'_> {
         loop {
             let limit =
                 budget.exceeded(self.state.steps, self.state.tokens.load(Relaxed), last_call_time);
+            self.compact();
             self.instruct(limit.is_some());
             let reply = match self.ask(limit.is_some() || idle > 0, budget.deadline).await {
                 Ok(reply) => reply,
@@ -83,15 +86,17 @@ impl Agent<'_> {
             let in_time = Instant::now() < last_call_time;
             let deadline = if in_time { last_call_time } else { budget.deadline };
             match self.execute(reply, action, deadline).await {
-                Step::Ended(Ending::Answer(solution, explanation)) => {
+                Step::Ended(Ending::Answer(solution, mut explanation)) => {
+                    explanation.forced = limit.map(|limit| limit.what);
+                    explanation.warnings().iter().for_each(|text| self.events.notice(text));
                     return Outcome::Answered(solution, explanation);
                 }
                 Step::Ended(Ending::CannotAnswer(reason)) => return Outcome::GaveUp(reason),
                 Step::Acted => idle = 0,
                 Step::Idle => idle += 1,
             }
-            if let Some(problem) = limit {
-                return Outcome::Unanswered(problem);
+            if let Some(limit) = limit {
+                return Outcome::Unanswered(limit.into());
             }
             if idle >= MAX_IDLE_REPLIES {
                 let problem = format!("the model neither acted nor answered in {idle} replies");
@@ -100,13 +105,27 @@ impl Agent<'_> {
         }
     }
 
-    /// Adds what this step calls for: the request for a best answer, or for a revised plan.
+    /// Sets old results aside, once the model has had a step in which to note what it needs of them.
+    fn compact(&mut self) {
+        let room = self.model.profile().context_tokens;
+        let warned = std::mem::take(&mut self.state.findings_requested);
+        if self.history.compact(room, warned, self.archive) {
+            // To repeat a call whose result was set aside is no fault.
+            self.state.dispatcher = Dispatcher::default();
+        }
+    }
+
+    /// Adds what this step calls for: the request for a best answer, its findings or a revised plan.
     fn instruct(&mut self, is_last: bool) {
-        let steps = self.state.steps;
+        let (steps, room) = (self.state.steps, self.model.profile().context_tokens);
         match self.history.mode {
             ActionMode::ToolCalls | ActionMode::Code if is_last => {
                 self.history.add_text(prompts::LAST_CALL);
                 self.state.plan_requested = false;
+            }
+            ActionMode::ToolCalls if steps > 0 && self.history.is_due_for_compaction(room) => {
+                self.history.add_text(prompts::NOTE_FINDINGS);
+                (self.state.plan_requested, self.state.findings_requested) = (true, true);
             }
             ActionMode::ToolCalls if steps > 0 && steps.is_multiple_of(STEPS_BETWEEN_PLANS) => {
                 self.history.add_text(prompts::REVISE_PLAN);
@@ -117,11 +136,6 @@ impl Agent<'_> {
     }
 
     async fn ask(&mut self, must_act: bool, deadline: Instant) -> Result<Reply, ModelError> {
-        let room = self.model.profile().context_tokens;
-        if self.history.tokens() > room * 4 / 5 {
-            // Well below the limit, so that the provider's cache is broken seldom.
-            self.history.shrink(room / 2, self.archive);
-        }
         loop {
             self.events.emit(self.history.request_event());
             let (request, started) = (self.request(must_act, deadline), Instant::now());

@@ -23,7 +23,7 @@ impl Budget {
     }
 
     /// The limit that has been reached, if any.
-    pub(crate) fn exceeded(&self, steps: u32, tokens: u64, last_call: Instant) -> Option<Problem> {
+    pub(crate) fn exceeded(&self, steps: u32, tokens: u64, last_call: Instant) -> Option<Limit> {
         let (what, hint) = if steps >= self.steps {
             (format!("the step limit of {}", self.steps), self.steps_remedy)
         } else if tokens >= self.tokens {
@@ -33,6 +33,18 @@ impl Budget {
         } else {
             return None;
         };
-        Some(Problem::new(format!("no answer within {what}")).hint(hint))
+        Some(Limit { what, hint })
+    }
+}
+
+/// The part of a budget that ran out.
+pub(crate) struct Limit {
+    pub(crate) what: String,
+    hint: &'static str,
+}
+
+impl From<Limit> for Problem {
+    fn from(Limit { what, hint }: Limit) -> Self {
+        Self::new(format!("no answer within {what}")).hint(hint)
     }
 }

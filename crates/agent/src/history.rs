@@ -1,22 +1,16 @@
-//! The messages of one conversation. They only grow at the end, so provider caches hit, until the
-//! context would overflow.
+//! The messages of one conversation. They only grow at the end, so provider caches hit, until
+//! old results are set aside.
+
+use std::collections::BTreeMap;
 
 use base64::Engine;
 use serde::{Deserialize, Serialize};
 
-use crate::{ActionMode, Event, Mask, Message, Native, Part, Problem, ToolSpec, prompts, text};
-
-/// Keeps text that no longer fits the context where the model can still read it.
-pub trait Archive: Send + Sync {
-    /// The name of the file that now holds `text`, if it could be saved.
-    fn keep(&self, text: &str) -> Option<String>;
-}
+use crate::{ActionMode, Event, Mask, Message, Native, Part, Problem, ToolSpec};
 
 /// On the low side, since tables and code take more tokens than prose.
 const BYTES_A_TOKEN: usize = 3;
 const MEDIA_BYTES: usize = 1_000 * BYTES_A_TOKEN;
-/// Dropping less than this would save nothing over the note that replaces it.
-const WORTH_DROPPING: usize = 600;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
@@ -26,7 +20,10 @@ pub struct History {
     pub(crate) messages: Vec<Message>,
     /// How many messages the log already holds in their present form.
     #[serde(skip)]
-    logged: usize,
+    pub(crate) logged: usize,
+    /// Each message that has been cut, as it first was, by its place.
+    #[serde(skip)]
+    pub(crate) originals: BTreeMap<usize, Message>,
 }
 
 /// A history with what the log's form of a message leaves out, in the order of the messages.
@@ -45,11 +42,17 @@ impl History {
         messages: Vec<Message>,
     ) -> Self {
         let tools = if mode == ActionMode::ToolCalls { tools } else { Vec::new() };
-        Self { mode, system: system.trim_end().to_owned(), tools, messages, logged: 0 }
+        Self { mode, system: system.trim_end().to_owned(), tools, messages, ..Self::default() }
     }
 
     pub fn messages(&self) -> &[Message] {
         &self.messages
+    }
+
+    /// The messages with all that this process has set aside.
+    pub fn unabridged(&self) -> Vec<&Message> {
+        let messages = self.messages.iter().enumerate();
+        messages.map(|(place, message)| self.originals.get(&place).unwrap_or(message)).collect()
     }
 
     pub fn mode(&self) -> ActionMode {
@@ -63,7 +66,7 @@ impl History {
 
     /// All of it, signed replies and media included, but for what `mask` hides.
     pub fn to_bytes(&self, mask: &Mask) -> Vec<u8> {
-        let mut history = self.clone();
+        let mut history = Self { originals: BTreeMap::new(), ..self.clone() };
         let (mut native_replies, mut media_base64) = (Vec::new(), Vec::new());
         for message in &mut history.messages {
             mask.message(message);
@@ -134,61 +137,22 @@ impl History {
 
     /// An estimate.
     pub fn tokens(&self) -> usize {
-        let message = |message: &Message| match message {
-            Message::User { parts } => parts
-                .iter()
-                .map(|part| if let Part::Text { text } = part { text.len() } else { MEDIA_BYTES })
-                .sum(),
-            Message::Assistant(said) => {
-                said.text.len() + said.calls.iter().map(|call| call.arguments.len()).sum::<usize>()
-            }
-            Message::Tool { results } => results.iter().map(|result| result.text.len()).sum(),
-        };
         let tools = self.tools.iter().map(|t| t.description.len() + t.parameters.to_string().len());
-        let bytes = self.messages.iter().map(message).chain(tools).sum::<usize>();
-        (self.system.len() + bytes) / BYTES_A_TOKEN
-    }
-
-    /// Shrinks towards `tokens`: old tool output goes first, then the longest texts are halved.
-    /// Returns whether anything could be given up.
-    pub(crate) fn shrink(&mut self, tokens: usize, archive: &dyn Archive) -> bool {
-        let before = self.tokens();
-        while self.tokens() > tokens && (self.drop_oldest(archive) || self.halve_longest(archive)) {
-            self.logged = 0;
-        }
-        self.tokens() < before
-    }
-
-    fn drop_oldest(&mut self, archive: &dyn Archive) -> bool {
-        let latest_turn = self.messages.iter().rposition(|m| matches!(m, Message::Assistant(_)));
-        let oldest = (self.messages.iter_mut().take(latest_turn.unwrap_or(0)))
-            .filter_map(|m| if let Message::Tool { results } = m { Some(results) } else { None })
-            .flatten()
-            .find(|result| result.text.len() > WORTH_DROPPING);
-        let Some(result) = oldest else { return false };
-        let note = dropped_note(&result.text, archive);
-        result.text = format!("{}…\n{note}", text::head(&result.text, WORTH_DROPPING / 3));
-        true
-    }
-
-    fn halve_longest(&mut self, archive: &dyn Archive) -> bool {
-        let texts = self.messages.iter_mut().flat_map(|message| match message {
-            Message::User { parts } => (parts.iter_mut())
-                .filter_map(|part| if let Part::Text { text } = part { Some(text) } else { None })
-                .collect(),
-            Message::Tool { results } => results.iter_mut().map(|r| &mut r.text).collect(),
-            Message::Assistant(_) => Vec::new(),
-        });
-        let longest = texts.max_by_key(|text| text.len());
-        let Some(long) = longest.filter(|text| text.len() > WORTH_DROPPING) else { return false };
-        *long = format!("{}\n{}", text::clip(long, long.len() / 2), dropped_note(long, archive));
-        true
+        let preamble = (self.system.len() + tools.sum::<usize>()) / BYTES_A_TOKEN;
+        preamble + self.messages.iter().map(tokens).sum::<usize>()
     }
 }
 
-fn dropped_note(text: &str, archive: &dyn Archive) -> String {
-    match archive.keep(text) {
-        Some(file) => prompts::fill(prompts::DROPPED, &[("file", &file)]),
-        None => "[Cut to save space.]".to_owned(),
-    }
+pub(crate) fn tokens(message: &Message) -> usize {
+    let bytes: usize = match message {
+        Message::User { parts } => parts
+            .iter()
+            .map(|part| if let Part::Text { text } = part { text.len() } else { MEDIA_BYTES })
+            .sum(),
+        Message::Assistant(said) => {
+            said.text.len() + said.calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+        }
+        Message::Tool { results } => results.iter().map(|result| result.text.len()).sum(),
+    };
+    bytes / BYTES_A_TOKEN
 }

@@ -54,7 +54,8 @@ impl Printer<'_> {
                 run: &run.id,
                 answer: value.map(|json| json.raw()),
                 file: file.as_deref(),
-                explanation: self.explain.then_some(&explanation),
+                explanation: Some(&explanation)
+                    .filter(|it| self.explain || it.forced.is_some() || it.verification.is_some()),
             };
             match &file {
                 _ if let Some(markdown) =

@@ -1,9 +1,12 @@
 //! The part of the settings that each crate is given.
 
+use std::time::Duration;
+
 use sleuth_agent::{Mask, Problem};
 use sleuth_inference::{Hub, HubConfig};
 use sleuth_web::sources::SourcesConfig;
 use sleuth_web::{HostPort, Policy};
+use sleuth_workflows::ask::AnswerFormat;
 use sleuth_workflows::eval::EvalConfig;
 use sleuth_workflows::quiz::{QuizConfig, QuizJob};
 
@@ -133,11 +136,17 @@ pub(crate) fn quiz(settings: &Settings, job: &QuizJob, served: bool) -> QuizConf
     }
 }
 
+/// A GAIA question may take a hundred steps, at a free tier's pace.
+pub(crate) fn question_time(settings: &Settings, format: AnswerFormat) -> Duration {
+    let usual = if format == AnswerFormat::Gaia { 3_600 } else { 600 };
+    settings.ask_deadline.unwrap_or(Duration::from_secs(usual))
+}
+
 pub(crate) fn eval(settings: &Settings, hub: &Hub, embedded: bool) -> Result<EvalConfig, Problem> {
     Ok(EvalConfig {
         // The embedded model takes one request at a time, so waiting would only eat into deadlines.
         concurrent: if embedded { 1 } else { settings.eval_concurrent.0 as usize },
-        question_time: settings.ask_deadline,
+        question_time: question_time(settings, AnswerFormat::Gaia),
         course_url: settings.course_url.clone(),
         dataset: settings.eval_dataset.clone(),
         username: settings.eval_username.clone(),

@@ -20,7 +20,9 @@ pub(crate) async fn execute(
     match job {
         Job::Ask(job @ AskJob { replays: Some(of), .. }) => {
             let services = services(configs::policy(settings, &job.allow)).await?;
-            Replay { run, job, of, services, time: settings.ask_deadline }.execute().await
+            Replay { run, job, of, services, time: configs::question_time(settings, job.format) }
+                .execute()
+                .await
         }
         Job::Ask(job) => {
             let mut policy = configs::policy(settings, &job.allow);
@@ -29,7 +31,8 @@ pub(crate) async fn execute(
             }
             let examples =
                 Examples { index: shared.recall(), count: settings.recall_examples as usize };
-            let (services, time) = (services(policy).await?, settings.ask_deadline);
+            let (services, time) =
+                (services(policy).await?, configs::question_time(settings, job.format));
             Ask {
                 run,
                 job,

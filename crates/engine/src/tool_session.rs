@@ -34,7 +34,10 @@ impl ToolSession {
         let policy = configs::policy(&shared.settings, named.and_then(HostPort::of).as_slice());
         let services = shared.services(policy, scratch.path().join("packages"), (0, 0)).await?;
         let session = Session::new(services, Folder::at(&scratch.path().join("work"))?, |_| {});
-        let (mask, time) = (Arc::clone(&shared.mask), shared.settings.ask_deadline);
+        let (mask, time) = (
+            Arc::clone(&shared.mask),
+            configs::question_time(&shared.settings, Default::default()),
+        );
         Ok(Self { tools: session.tools(None), session, mask, time, _scratch: scratch })
     }
 

@@ -18,6 +18,8 @@ use crate::failure::Failure;
 use crate::peer::Peer;
 use crate::solve::Guesses;
 
+/// Of a question, or any other body that is held in memory.
+pub(crate) const MAX_TEXT_BYTES: u64 = 1_000_000;
 const CANCEL_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
@@ -48,7 +50,7 @@ impl App {
 
     /// The files of a question are counted as they come. This bounds all that surrounds them.
     pub(crate) fn upload_limit(&self) -> DefaultBodyLimit {
-        let bytes = self.max_upload_bytes() + 2 * crate::question::MAX_TEXT_BYTES;
+        let bytes = self.max_upload_bytes() + 2 * MAX_TEXT_BYTES;
         DefaultBodyLimit::max(bytes.try_into().unwrap_or(usize::MAX))
     }
 

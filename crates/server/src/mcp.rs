@@ -1,5 +1,7 @@
 //! Offers Sleuth to other agents, as an MCP server on standard input and output.
 
+use std::sync::{Mutex, PoisonError};
+
 use futures::StreamExt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -13,7 +15,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use sleuth_agent::{Answer, Problem, ToolSpec};
 use sleuth_engine::Engine;
-use sleuth_workflows::ask::AskJob;
+use sleuth_workflows::ask::{AskJob, question_to_follow};
 use sleuth_workflows::{Job, RunRequest};
 
 use crate::mcp_tools::{ClientTools, arguments_of, local_file};
@@ -28,11 +30,16 @@ struct AskArguments {
     question: String,
     /// Absolute paths of local files that the question is about
     files: Option<Vec<String>>,
+    /// To follow up an earlier answer, with its files and variables: its `run`, or `last`
+    follow_up: Option<String>,
+    /// Also return the method, the assumptions and checked sources
+    explain: Option<bool>,
 }
 
 /// Serves one client, until it closes standard input.
 pub async fn serve_mcp(engine: Engine) -> Result<(), Problem> {
-    let handler = Handler { tools: ClientTools::open(&engine).await?, engine };
+    let handler =
+        Handler { tools: ClientTools::open(&engine).await?, engine, last_run: Mutex::default() };
     let service = handler.serve(rmcp::transport::stdio()).await.map_err(|error| {
         Problem::caused("no MCP session began", &error)
             .hint("name `sleuth mcp` as a server in your MCP client, which then starts it")
@@ -43,6 +50,8 @@ pub async fn serve_mcp(engine: Engine) -> Result<(), Problem> {
 struct Handler {
     engine: Engine,
     tools: ClientTools,
+    /// This client's latest question. Many clients show a model only a result's text.
+    last_run: Mutex<Option<String>>,
 }
 
 impl ServerHandler for Handler {
@@ -97,19 +106,35 @@ impl Handler {
 
     async fn ask(
         &self,
-        AskArguments { question, files }: AskArguments,
+        AskArguments { question, files, follow_up, explain }: AskArguments,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResult, Problem> {
         let files = files.iter().flatten().map(|file| Ok(local_file(file)?.0.into()));
         let files = files.collect::<Result<_, Problem>>()?;
         self.engine.shared.prepare().await?;
+        let earlier = match follow_up.as_deref() {
+            None | Some("") => None,
+            Some("last") => Some(self.last_run().clone().ok_or_else(|| {
+                Problem::new("there is no earlier question to follow up")
+                    .hint("ask the first one without `follow_up`")
+            })?),
+            Some(run) => Some(run.to_owned()),
+        };
+        let follows = match earlier {
+            Some(run) => Some(question_to_follow(&self.engine.store, Some(&run)).await?),
+            None => None,
+        };
+        let explain = explain.unwrap_or(false);
         // A model wrote the question, so naming a private host does not open the gate to it.
-        let job = Job::Ask(AskJob { question, ..AskJob::default() });
+        let job = Job::Ask(AskJob { question, follows, explain, ..AskJob::default() });
         let run = self.engine.runner.submit(RunRequest { files, ..job.into() }).await?;
+        *self.last_run() = Some(run.id.clone());
         let finished = tokio::select! {
             finished = run.wait_or_cancel() => finished,
             never = self.report_progress(&run.id, context) => match never {},
         };
+        let explanation = &finished.explanation;
+        let note = if explain { explanation.to_text() } else { explanation.warnings().join("\n") };
         let text = match finished.into_answer()? {
             (Answer::Json(json), _) => self.engine.masked(&json.plain()),
             (Answer::File(name), folder) => {
@@ -117,7 +142,17 @@ impl Handler {
                 folder.path().join(name).display().to_string()
             }
         };
-        Ok(CallToolResult::success(vec![ContentBlock::text(text)]))
+        let note = (!note.is_empty()).then(|| self.engine.masked(&note));
+        let structured = serde_json::json!({ "answer": text, "run": run.id, "explanation": note });
+        let mut result = CallToolResult::success(
+            [text].into_iter().chain(note).map(ContentBlock::text).collect(),
+        );
+        result.structured_content = Some(structured);
+        Ok(result)
+    }
+
+    fn last_run(&self) -> std::sync::MutexGuard<'_, Option<String>> {
+        self.last_run.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Clients give up on a call that stays silent, so each record of the run is a sign of life.

@@ -7,16 +7,15 @@ use axum::http::{HeaderMap, StatusCode, header};
 use serde::Deserialize;
 use sleuth_agent::{Problem, text};
 use sleuth_store::Upload;
-use sleuth_workflows::ask::AskJob;
+use sleuth_workflows::ask::{AskJob, local_job, question_to_follow};
 use sleuth_workflows::{Job, RunHandle, RunRequest};
 use tempfile::TempPath;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use crate::app::App;
+use crate::app::{App, MAX_TEXT_BYTES};
 use crate::failure::Failure;
 use crate::peer::Peer;
 
-pub(crate) const MAX_TEXT_BYTES: u64 = 1_000_000;
 const MAX_FILES: usize = 100;
 
 #[derive(Default, Deserialize, utoipa::ToSchema)]
@@ -26,6 +25,12 @@ pub(crate) struct Question {
     pub(crate) question: String,
     /// As with the query's `wait`, which it overrides
     pub(crate) wait: Option<bool>,
+    /// Also give the method, the assumptions and checked sources
+    #[serde(default)]
+    pub(crate) explain: bool,
+    /// Have a fresh conversation check the answer
+    #[serde(default)]
+    pub(crate) verify: bool,
     /// Each under the name that it came with. Dropping them deletes them.
     #[serde(skip)]
     files: Vec<(String, TempPath)>,
@@ -72,12 +77,9 @@ impl Question {
                 // Forms end their lines with CR LF, whatever was typed.
                 ("question", _) => self.question = text_of(field).await?.replace("\r\n", "\n"),
                 (_, Some(_)) => room -= self.keep_file(app, field, room).await?,
-                ("wait", None) => {
-                    let wait = text_of(field).await?.to_lowercase().parse();
-                    self.wait = Some(wait.map_err(|_| {
-                        Failure::bad_request(Problem::new("`wait` is true or false"))
-                    })?);
-                }
+                ("wait", None) => self.wait = Some(flag_of(field).await?),
+                ("explain", None) => self.explain = flag_of(field).await?,
+                ("verify", None) => self.verify = flag_of(field).await?,
                 (name, None) => {
                     let problem = Problem::new(format!(
                         "the field `{}` is not known",
@@ -112,24 +114,41 @@ impl Question {
         })
     }
 
-    pub(crate) async fn submit(&self, app: &App, peer: &Peer) -> Result<RunHandle, Failure> {
+    /// `follows` is the run whose conversation this question continues.
+    pub(crate) async fn submit(
+        &self,
+        app: &App,
+        peer: &Peer,
+        follows: Option<&str>,
+    ) -> Result<RunHandle, Failure> {
         let question = self.question.trim();
         if question.is_empty() {
             return Err(Failure::bad_request(
                 Problem::new("the question is empty").hint("say what you want to know"),
             ));
         }
-        let job = if peer.is_local() {
-            AskJob::local(question)
-        } else {
-            AskJob { question: question.to_owned(), ..AskJob::default() }
+        let store = &app.engine.store;
+        let follows = match follows {
+            Some(id) => Some(question_to_follow(store, Some(id)).await.map_err(Failure::conflict)?),
+            None => None,
         };
+        let job = if peer.is_local() {
+            local_job(store, question, follows).await?
+        } else {
+            AskJob { question: question.to_owned(), follows, ..AskJob::default() }
+        };
+        let job = AskJob { explain: self.explain, verify: self.verify, ..job };
         let files = self
             .files
             .iter()
             .map(|(name, path)| Upload { name: name.clone(), path: path.to_path_buf() });
         app.submit(RunRequest { files: files.collect(), ..Job::Ask(job).into() }).await
     }
+}
+
+async fn flag_of(field: Field<'_>) -> Result<bool, Failure> {
+    let wrong = Problem::new(format!("`{}` is true or false", field.name().unwrap_or_default()));
+    text_of(field).await?.to_lowercase().parse().map_err(|_| Failure::bad_request(wrong))
 }
 
 async fn text_of(field: Field<'_>) -> Result<String, Failure> {

@@ -14,7 +14,7 @@ const MAX_RAW_BYTES: u64 = 50_000_000;
 
 pub(crate) struct Checker<'a> {
     pub(crate) reader: &'a TaskReader,
-    pub(crate) messages: &'a [Message],
+    pub(crate) messages: &'a [&'a Message],
     /// The file that holds each URL that was read.
     pub(crate) downloads: &'a BTreeMap<String, String>,
     /// A model could write a file to quote from.

@@ -38,6 +38,8 @@ pub enum Input<'a> {
     Task(PromptBuilder<'a>),
     /// A further question, with a budget of its own.
     FollowUp(PromptBuilder<'a>),
+    /// Another conversation's answer, to be checked. The turn ends with `true` or an objection.
+    Verify(PromptBuilder<'a>),
     /// Why the last answer will not do. The budget of steps and tokens runs on.
     Feedback(String),
 }
@@ -67,6 +69,12 @@ impl Session {
                 let model = self.profile();
                 prompt.add_to(&mut self.history, &model, self.tools.specs());
                 self.state = TurnState::new(prompt.seed, true);
+            }
+            Input::Verify(prompt) => {
+                self.tools = tools::for_verifier(self.tools(None));
+                self.history = prompt.build(&self.profile(), Vec::new());
+                self.history.set_preamble(prompts::VERIFIER, self.tools.specs());
+                self.state = TurnState::new(prompt.seed, false);
             }
             Input::Feedback(text) => self.history.add_text(&text),
         }
@@ -119,7 +127,7 @@ impl Session {
     /// Looks for each quote in what this conversation has read.
     pub async fn check_citations(&self, citations: &mut [Citation]) {
         let ((downloads, own_files), deadline) = (self.provenance(), Instant::now() + CHECK_TIME);
-        let (reader, messages) = (self.reader.as_ref(), self.history.messages());
+        let (reader, messages) = (self.reader.as_ref(), &self.history.unabridged());
         let checker =
             Checker { reader, messages, downloads: &downloads, own_files: &own_files, deadline };
         for citation in citations {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use sleuth_agent::Problem;
 use sleuth_platform::Folder;
 use sleuth_store::Store;
-use sleuth_workflows::ask::{AnswerFormat, AskJob, question_to_follow};
+use sleuth_workflows::ask::{AnswerFormat, AskJob, local_job, question_to_follow};
 use sleuth_workflows::{Job, RunRequest};
 
 use crate::answers::Printer;
@@ -21,10 +21,13 @@ pub(crate) struct Args {
     /// Also print the method, the assumptions and the sources
     #[arg(long)]
     explain: bool,
+    /// Have a fresh conversation check the answer before it stands
+    #[arg(long)]
+    verify: bool,
     /// `gaia` gives a number, a few words or a list, as that benchmark wants
     #[arg(long, value_parser = ["free", "gaia"], default_value = "free")]
     format: String,
-    /// Solve the question up to N times, and vote
+    /// Solve the question up to N times; a judge chooses where the answers differ
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100))]
     samples: u32,
     /// Keep the code, and the files that it made, in this folder
@@ -49,21 +52,6 @@ impl Continue {
     }
 }
 
-/// A question from this machine's user. A follow-up may reach the private hosts that they named before.
-pub(super) async fn local_job(
-    store: &Store,
-    question: &str,
-    follows: Option<String>,
-) -> Result<AskJob, Problem> {
-    let mut job = AskJob::local(question);
-    if let Some(earlier) = &follows {
-        let earlier = store.job::<AskJob>(earlier).await?.allow;
-        job.allow.retain(|host| !earlier.contains(host));
-        job.allow.extend(earlier);
-    }
-    Ok(AskJob { follows, ..job })
-}
-
 pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem> {
     let engine = context.engine()?;
     let files = args.inputs.uploads()?;
@@ -73,7 +61,13 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
     context.prepare(engine).await?;
 
     let format = if args.format == "gaia" { AnswerFormat::Gaia } else { AnswerFormat::Free };
-    let job = Job::Ask(AskJob { format, samples: args.samples, explain: args.explain, ..job });
+    let job = Job::Ask(AskJob {
+        format,
+        samples: args.samples,
+        explain: args.explain,
+        verify: args.verify,
+        ..job
+    });
     let run = engine.runner.submit(RunRequest { files, ..job.into() }).await?;
     Printer { engine, output: &context.output, explain: args.explain, out }.follow(&run).await
 }

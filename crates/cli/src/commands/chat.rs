@@ -7,10 +7,10 @@ use sleuth_agent::Problem;
 use sleuth_platform::files::blocking;
 use sleuth_platform::{Folder, signals};
 use sleuth_store::Upload;
-use sleuth_workflows::ask::AskJob;
+use sleuth_workflows::ask::{AskJob, local_job};
 use sleuth_workflows::{Job, RunRequest};
 
-use super::ask::{Continue, local_job};
+use super::ask::Continue;
 use crate::answers::Printer;
 use crate::context::Context;
 use crate::inputs::Inputs;

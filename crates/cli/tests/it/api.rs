@@ -255,3 +255,25 @@ async fn the_openapi_document_is_open_and_names_routes_that_exist() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_follow_up_has_the_earlier_variables_and_may_add_a_file() {
+    let program =
+        "answer(n * int(open('b.txt').read()), sources=[{'source': 'b.txt', 'quote': '7'}])";
+    let model = Model::playing([code("n = 6; answer(n)"), code(program), never()]).await;
+    let sleuth = Sleuth::with(&model).await;
+    let server = sleuth.serve().await;
+    let follow_up = |run: &Value| server.post(&format!("/api{}/ask", page_of(run)));
+
+    let first = ask(&server, "How many?").await;
+    let form = with_file("b.txt", "7").text("explain", "true");
+    let second = follow_up(&first).multipart(form).value(200).await;
+    assert_eq!([&second["answer"], &second["computed"]], [&json!(42), &json!(true)]);
+    let source = json!({ "source": "b.txt", "quote": "7", "page": null, "found": true });
+    assert_eq!(second["sources"], json!([source]));
+
+    let more = json!({ "question": "And then?", "wait": false });
+    let running = follow_up(&second).json(&more).value(202).await;
+    assert_holds(&follow_up(&running).json(&more).text(409).await, "is still running");
+    follow_up(&json!({ "id": "none" })).json(&more).text(404).await;
+}

@@ -134,14 +134,14 @@ async fn a_failed_task_counts_as_wrong_until_a_second_run_answers_it() {
     spent.store(false, Relaxed);
     let asked_before = model.asked().len();
     let second = sleuth.run(&["eval", ".", "--out", "out", "--json"]).await.exits(0).json_lines();
-    assert_eq!(model.asked().len(), asked_before + 2);
+    assert_eq!(model.asked().len(), asked_before + 1);
     assert_eq!(second.last().unwrap()["correct"], 2);
     let ended = second.iter().filter(|line| line["type"] == "task_finished");
     assert_eq!(
         json!(ended.map(|line| &line["status"]).collect::<Vec<_>>()),
         json!(["correct", "correct"])
     );
-    let trace = "answer {\"value\":\"Oslo\"}\nemit_final_answer {\"answer\":\"Oslo\"}";
+    let trace = "answer {\"value\":\"Oslo\"}";
     assert_eq!(
         answers(&sleuth)[1],
         json!({ "task_id": "b", "model_answer": "Oslo", "reasoning_trace": trace })

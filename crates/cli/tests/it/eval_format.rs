@@ -38,10 +38,10 @@ async fn an_answer_is_found_however_the_formatter_gives_it() {
         (say("\"St. Ives.\""), "St. Ives"),
         (say("```json\n{\"answer\": \"a, \\\"b\\\"\"}\n```"), "a, \"b\""),
         (say("emit_final_answer(answer='it\\'s')"), "it's"),
-        (say("I have thoughts.\nMany of them."), "3, x"),
-        (down(), "3, x"),
+        (say("I have thoughts.\nMany of them."), "3 km, x"),
+        (down(), "3 km, x"),
     ] {
-        let (ran, _) = ask([answer(json!([3, "x"])), reply], GAIA).await;
+        let (ran, _) = ask([answer(json!(["3 km", "x"])), reply], GAIA).await;
         assert_eq!(ran.exits(0).stdout, format!("{printed}\n"));
     }
     let (ran, _) = ask([say("It takes 17,000 hours."), down()], GAIA).await;
@@ -52,7 +52,7 @@ async fn an_answer_is_found_however_the_formatter_gives_it() {
 }
 
 #[tokio::test]
-async fn samples_vote_until_the_lead_is_safe() {
+async fn samples_vote_until_the_lead_is_safe_and_the_vote_stands_if_no_judge_chooses() {
     let broken = || fault(400, json!({ "error": { "message": "not today" } }));
     for (replies, samples, printed, calls) in [
         (vec![answer(7)], "5", "7", 3),
@@ -66,10 +66,8 @@ async fn samples_vote_until_the_lead_is_safe() {
     ] {
         let (ran, model) = ask(replies, &["--samples", samples]).await;
         assert_eq!(ran.exits(0).stdout, format!("{printed}\n"));
-        assert_eq!(
-            model.asked().iter().map(|asked| asked.turn()).collect::<Vec<_>>(),
-            vec![0; calls]
-        );
+        let solvers = model.asked().into_iter().filter(|asked| asked.tools() != ["choose"]);
+        assert_eq!(solvers.map(|asked| asked.turn()).collect::<Vec<_>>(), vec![0; calls]);
     }
     let (ran, _) = ask([answer("a"), broken()], &["--samples", "3"]).await;
     assert_eq!(ran.exits(0).stdout, "a\n");
@@ -82,5 +80,44 @@ async fn an_answer_is_not_refused_for_its_wording() {
     for title in ["Sorry, Wrong Number", "Unable to Comply", "Error: Human"] {
         let emit = call("emit_final_answer", json!({ "answer": title }));
         assert_eq!(ask([answer(title), emit], GAIA).await.0.exits(0).stdout, format!("{title}\n"));
+    }
+}
+
+#[tokio::test]
+async fn an_answer_that_is_already_in_form_costs_no_second_call() {
+    let emit = || call("emit_final_answer", json!({ "answer": "formatted" }));
+    for (reply, printed) in [
+        (answer(17), "17"),
+        (answer(-0.5), "-0.5"),
+        (answer(json!([17.0, "São Paulo"])), "17, São Paulo"),
+        (answer("1.0"), "1.0"),
+        (answer("pears, green apples"), "pears, green apples"),
+        (say("Oslo"), "Oslo"),
+        (say("It is Oslo"), "formatted"),
+        (answer("17,000"), "formatted"),
+        (answer("$17"), "formatted"),
+        (answer("17 hours"), "formatted"),
+        (answer("Oslo."), "formatted"),
+        (answer("it took them about seventeen hours"), "formatted"),
+        (answer(json!({ "hours": 17 })), "formatted"),
+    ] {
+        let (ran, model) = ask([reply, emit()], GAIA).await;
+        assert_eq!(ran.exits(0).stdout, format!("{printed}\n"));
+        assert_eq!(model.asked().len(), if printed == "formatted" { 2 } else { 1 });
+        assert_holds(&model.asked()[0].text(), "no thousands separator");
+    }
+}
+
+#[tokio::test]
+async fn a_judge_sees_every_answer_with_its_work_and_may_overrule_the_vote() {
+    let choose = call("choose", json!({ "candidate": 2, "reason": "Only it left out returns." }));
+    let replies = [answer(9), code("answer(12 - 5)  # without returns"), answer(9), choose];
+    let (ran, model) = ask(replies, &["--samples", "3"]).await;
+    let ran = ran.exits(0);
+    assert_eq!(ran.stdout, "7\n");
+    assert_holds(&ran.stderr, "Only it left out returns.");
+    for part in ["How many thousand?", "Candidate 1, from 2 of the solvers\n9", "# without returns"]
+    {
+        assert_holds(&model.asked()[3].text(), part);
     }
 }

@@ -70,7 +70,6 @@ async fn pages_are_the_documents_own_in_read_and_in_each_checked_quote() {
     assert_eq!(site.hits().len(), 1);
     let asked = model.asked();
     assert_eq!(asked.len(), 2);
-    assert_holds(&asked[0].text(), "with page=");
     assert_holds(&asked[1].news(), "[page 25]");
     assert_holds(&asked[1].news(), "# report.pdf\n## Page 24\n");
 }

@@ -108,15 +108,15 @@ settings! {
     "speech.local_model" => speech_local_model: Option<String> = "";
 
     /// Model calls for one task, before the last call for a best answer
-    "agent.max_steps" => max_steps: Count = "40";
+    "agent.max_steps" => max_steps: Count = "120";
     /// The same for the embedded model, which seldom gains from more
     "agent.small_model_steps" => small_model_steps: Count = "4";
     /// Tokens for one task, before the last call
-    "agent.max_tokens" => max_tokens: Count = "1000000";
+    "agent.max_tokens" => max_tokens: Count = "10000000";
     /// Standing instructions added to every question, such as the currency or the fiscal year
     "instructions" => instructions: Option<String> = "";
-    /// Most time for a question
-    "ask.deadline_seconds" => ask_deadline: Duration = "600";
+    /// Most time for a question. Unset, 600, or 3600 in an evaluation and with `--format gaia`
+    "ask.deadline_seconds" => ask_deadline: Option<Duration> = "";
     /// Where answers go when a task's page does not say, as after a start in mid-chain
     "quiz.submit_url" => quiz_submit_url: Option<Url> = "";
     /// Most time for a quiz task

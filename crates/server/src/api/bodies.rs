@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::value::RawValue;
-use sleuth_agent::{Answer, Problem, RunKind};
+use sleuth_agent::{Answer, Event, Explanation, Problem, RunKind};
 use sleuth_store::RunSummary;
 use utoipa::ToSchema;
 
@@ -61,6 +61,9 @@ pub(super) struct RunDetail {
     run: Run,
     #[serde(flatten)]
     outcome: Outcome,
+    #[serde(flatten)]
+    #[schema(value_type = Object)]
+    explanation: Option<Explanation>,
     results: Vec<TaskResult>,
 }
 
@@ -117,10 +120,16 @@ impl RunDetail {
         };
         let last = timeline.latest().filter(|_| run.kind == RunKind::Ask);
         let outcome = last.map(|task| Outcome::of(&id, task)).unwrap_or_default();
+        let explanation =
+            last.into_iter().flat_map(TaskLog::events).find_map(|event| match event {
+                Event::Explanation(explanation) => Some(explanation.clone()),
+                _ => None,
+            });
         let results = timeline.tasks.values().map(result).collect();
         Ok(Self {
             run: run.into(),
             outcome: Outcome { problem: timeline.problem, ..outcome },
+            explanation,
             results,
         })
     }

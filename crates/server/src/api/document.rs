@@ -14,7 +14,7 @@ use crate::{files, solve};
     info(title = "Sleuth", description = "Solves quiz chains, questions about files, and question sets."),
     paths(
         solve::solve, solve::health,
-        start::ask, start::quiz, start::again, start::resume,
+        start::ask, start::follow_up, start::quiz, start::again, start::resume,
         runs::list, runs::show, runs::events, runs::cancel, files::download, files::results,
     ),
     security(("admin_token" = [])),

@@ -17,6 +17,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .route("/api/quiz", post(start::quiz))
         .route("/api/runs", get(runs::list))
         .route("/api/runs/{id}", get(runs::show))
+        .route("/api/runs/{id}/ask", post(start::follow_up).layer(app.upload_limit()))
         .route("/api/runs/{id}/events", get(runs::events))
         .route("/api/runs/{id}/cancel", post(runs::cancel))
         .route("/api/runs/{id}/again", post(start::again))

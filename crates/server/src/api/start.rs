@@ -42,6 +42,8 @@ pub(super) enum Started {
 #[expect(dead_code, reason = "it only describes the form")]
 struct QuestionForm {
     question: String,
+    explain: Option<bool>,
+    verify: Option<bool>,
     /// Every part that has a file name is taken as a file
     #[schema(value_type = Option<Vec<FileBytes>>)]
     files: (),
@@ -80,12 +82,37 @@ pub(super) async fn ask(
     Query(patience): Query<Patience>,
     request: Request,
 ) -> Result<Response, Failure> {
+    start_question(&app, &peer, None, patience, request).await
+}
+
+/// Follow up a question, with its turns, files and Python variables
+#[utoipa::path(
+    post, path = "/api/runs/{id}/ask", tag = "Start", params(("id" = String, Path), Patience), responses(Started),
+    request_body(content((Question = "application/json"), (QuestionForm = "multipart/form-data"))),
+)]
+pub(super) async fn follow_up(
+    State(app): State<App>,
+    Named(run): Named,
+    peer: Peer,
+    Query(patience): Query<Patience>,
+    request: Request,
+) -> Result<Response, Failure> {
+    start_question(&app, &peer, Some(&run.id), patience, request).await
+}
+
+async fn start_question(
+    app: &App,
+    peer: &Peer,
+    follows: Option<&str>,
+    patience: Patience,
+    request: Request,
+) -> Result<Response, Failure> {
     let mut question = Question::default();
-    question.receive(&app, request).await?;
-    let (run, wait) = (question.submit(&app, &peer).await?, question.wait.or(patience.wait));
+    question.receive(app, request).await?;
+    let (run, wait) = (question.submit(app, peer, follows).await?, question.wait.or(patience.wait));
     // The run has its own copies of the files by now.
     drop(question);
-    reply(&app, run, wait.unwrap_or(true)).await
+    reply(app, run, wait.unwrap_or(true)).await
 }
 
 /// Start a quiz chain

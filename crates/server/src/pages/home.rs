@@ -70,7 +70,7 @@ pub(super) async fn ask(
     let mut question = Question::default();
     let started = async {
         question.receive(&app, request).await?;
-        question.submit(&app, &peer).await
+        question.submit(&app, &peer, None).await
     };
     match started.await {
         Ok(started) => run::go_to(&started.id).into_response(),

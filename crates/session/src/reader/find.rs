@@ -1,56 +1,142 @@
-//! Shows the places in a document where some words occur.
+//! Shows the passages of a document that best match some words.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use sleuth_agent::Problem;
+use bm25::{Document, Language, SearchEngineBuilder};
+use regex::{RegexBuilder, RegexSetBuilder};
+use sleuth_agent::{Problem, text};
 
 use super::LoadedDocument;
+use super::paging::split;
 
+/// Shown on each side of an exact match.
 const AROUND_BYTES: usize = 300;
-const PASSAGES_AT_ONCE: usize = 20;
+const PASSAGE_BYTES: usize = 700;
+const PASSAGES_AT_ONCE: usize = 16;
+/// In a longer text, only the passages that hold the most of the words are scored.
+const MAX_SCORED: usize = 2_000;
+/// Below this share of the best score, a passage has only a common word to show.
+const MIN_SHARE_OF_BEST: f32 = 0.3;
 
-/// Each match with the text around it, but for matches that the passage before already shows.
-fn passages<'a>(
-    whole: &'a str,
-    pattern: &'a regex::Regex,
-) -> impl Iterator<Item = (usize, Range<usize>)> + 'a {
-    let mut shown_to = 0;
-    pattern.find_iter(whole).filter_map(move |hit| {
-        if hit.end() <= shown_to {
-            return None;
+struct Passage<'a> {
+    range: Range<usize>,
+    text: &'a str,
+    /// The last heading before it, whose words count as its own.
+    heading: &'a str,
+    /// The first row of the table in which it starts.
+    header_row: Option<&'a str>,
+    score: f32,
+}
+
+fn passages(whole: &str) -> Vec<Passage<'_>> {
+    let (mut start, mut heading, mut header_row) = (0, "", None);
+    let passage = |text| {
+        let range = start..start + str::len(text);
+        start = range.end;
+        let passage = Passage { range, text, heading, header_row, score: 0.0 };
+        for line in text.lines() {
+            if line.starts_with('#') {
+                heading = line;
+            }
+            header_row = line.starts_with('|').then(|| header_row.unwrap_or(line));
         }
-        let start = whole.ceil_char_boundary(hit.start().saturating_sub(AROUND_BYTES));
-        shown_to = whole.floor_char_boundary(hit.end() + AROUND_BYTES);
-        Some((hit.start(), start..shown_to))
-    })
+        passage
+    };
+    split(whole, PASSAGE_BYTES).map(passage).collect()
+}
+
+/// Gives each passage its BM25 score, which allows for word endings and accents.
+fn score(passages: &mut [Passage], words: &str) -> Result<(), regex::Error> {
+    let mut scored: Vec<_> = passages.iter().enumerate().collect();
+    if scored.len() > MAX_SCORED {
+        let starts = words.split_whitespace().map(|word| regex::escape(text::head(word, 6)));
+        let starts = RegexSetBuilder::new(starts).case_insensitive(true).build()?;
+        scored.sort_by_cached_key(|(_, it)| Reverse(starts.matches(it.text).iter().count()));
+        scored.truncate(MAX_SCORED);
+    }
+    let document = |(place, it): (usize, &Passage)| {
+        Document::new(place, format!("{}\n{}", it.heading, it.text))
+    };
+    let index = SearchEngineBuilder::<usize>::with_documents(
+        Language::English,
+        scored.into_iter().map(document),
+    );
+    for hit in index.build().search(words, None) {
+        if let Some(passage) = passages.get_mut(hit.document.id) {
+            passage.score = hit.score;
+        }
+    }
+    Ok(())
+}
+
+/// Each place that holds `words`, in any case and however spaced, with the text around it. A match
+/// that the one before already shows is left out.
+fn exact_matches(whole: &str, words: &str) -> Result<Vec<(usize, Range<usize>)>, regex::Error> {
+    let pattern = words.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+");
+    let mut shown_to = 0;
+    let around = |hit: regex::Match| {
+        (hit.end() > shown_to).then(|| {
+            let start = whole.ceil_char_boundary(hit.start().saturating_sub(AROUND_BYTES));
+            shown_to = whole.floor_char_boundary(hit.end() + AROUND_BYTES);
+            (hit.start(), start..shown_to)
+        })
+    };
+    let pattern = RegexBuilder::new(&pattern).case_insensitive(true).build()?;
+    Ok(pattern.find_iter(whole).filter_map(around).collect())
 }
 
 impl LoadedDocument {
-    /// The passages that hold `words`, in any case and however they are spaced.
+    /// Exact matches come first, then the other passages that share words, each kind the best first.
     pub(crate) fn find(&self, words: &str, batch: usize) -> Result<String, Problem> {
-        let markdown = &self.document.markdown;
-        let pattern = words.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+");
-        let pattern = regex::RegexBuilder::new(&pattern).case_insensitive(true).build();
-        let pattern =
-            pattern.map_err(|_| Problem::new("`find` is too long").hint("give a few words"))?;
-        let place = self.places();
-        let mut passages =
-            passages(markdown, &pattern).skip((batch - 1).saturating_mul(PASSAGES_AT_ONCE));
-        let mut shown: Vec<_> = (passages.by_ref().take(PASSAGES_AT_ONCE))
-            .map(|(at, around)| {
-                format!("[{}] …{}…", place(at), markdown.get(around).unwrap_or_default().trim())
-            })
-            .collect();
-        shown.push(match (shown.len(), passages.count()) {
-            (0, _) if batch == 1 => {
-                format!("`{words}` is not in {}. Try fewer or other words.", self.saved.file)
+        let (markdown, file) = (&self.document.markdown, &self.saved.file);
+        let too_long = |_| Problem::new("`find` is too long").hint("give a few words");
+        let mut found = exact_matches(markdown, words).map_err(too_long)?;
+        let mut passages = passages(markdown);
+        score(&mut passages, words).map_err(too_long)?;
+
+        let least = passages.iter().map(|it| it.score).fold(0.0, f32::max) * MIN_SHARE_OF_BEST;
+        let is_shown = |range: &Range<usize>| {
+            let next = found.partition_point(|(at, _)| at + words.len() < range.start);
+            found.get(next).is_some_and(|(at, _)| *at < range.end)
+        };
+        let related = passages.iter().filter(|it| it.score > least && !is_shown(&it.range));
+        let related: Vec<_> = related.map(|it| (it.range.start, it.range.clone())).collect();
+        let exact = found.len();
+        found.extend(related);
+        let passage_at =
+            |at: usize| passages.get(passages.partition_point(|it| it.range.end <= at));
+        let score_at = |at| passage_at(at).map_or(0.0, |it| it.score);
+        let (first, second) = found.split_at_mut(exact);
+        for kind in [first, second] {
+            kind.sort_by(|(one, _), (other, _)| score_at(*other).total_cmp(&score_at(*one)));
+        }
+
+        let (place, skipped) = (self.places(), (batch - 1).saturating_mul(PASSAGES_AT_ONCE));
+        let show = |(at, range): &(usize, Range<usize>)| {
+            let passage = passage_at(*at);
+            let context = passage.iter().flat_map(|it| [Some(it.heading), it.header_row]).flatten();
+            let own = markdown.get(range.clone()).unwrap_or_default().trim();
+            let context = context
+                .filter(|line| !own.contains(line))
+                .map(|line| format!("{}\n", text::head(line, AROUND_BYTES)));
+            format!("[{}] {}…{own}…", place(*at), context.collect::<String>())
+        };
+        let mut shown: Vec<_> =
+            found.iter().skip(skipped).take(PASSAGES_AT_ONCE).map(show).collect();
+        shown.push(match found.len().saturating_sub(skipped.saturating_add(PASSAGES_AT_ONCE)) {
+            _ if found.is_empty() => {
+                format!("`{words}` is not in {file}. Try fewer or other words.")
             }
-            (_, 0) => "[No more matches.]".to_owned(),
-            (_, more) => format!(
+            0 => "[No more matches.]".to_owned(),
+            more => format!(
                 "[{more} more passages match. For the next, repeat this with part={}.]",
                 batch + 1
             ),
         });
+        if exact < found.len() {
+            shown.insert(0, format!("[{exact} passages hold these exact words. Those that share some of them follow, the best first.]"));
+        }
         Ok(shown.join("\n\n") + self.omission())
     }
 }

@@ -6,14 +6,18 @@ use super::LoadedDocument;
 
 const PART_BYTES: usize = 16_000;
 
-/// Splits at the end of a line where there is one, and never inside a character.
-fn parts(mut rest: &str) -> impl Iterator<Item = &str> {
+fn parts(text: &str) -> impl Iterator<Item = &str> {
+    split(text, PART_BYTES)
+}
+
+/// Splits at the end of a line where there is one, else at a space, and never inside a character.
+pub(super) fn split(mut rest: &str, max_bytes: usize) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let most = text::head(rest, PART_BYTES);
-        let line_end =
-            most.rfind('\n').filter(|end| most.len() < rest.len() && *end > PART_BYTES / 2);
+        let most = text::head(rest, max_bytes);
+        let last = |c| most.rfind(c).filter(|end| most.len() < rest.len() && *end > max_bytes / 2);
+        let gap = last('\n').or_else(|| last(' '));
         let part;
-        (part, rest) = rest.split_at(line_end.map_or(most.len(), |end| end + 1));
+        (part, rest) = rest.split_at(gap.map_or(most.len(), |end| end + 1));
         (!part.is_empty()).then_some(part)
     })
 }

@@ -10,6 +10,7 @@ mod read;
 mod request;
 mod run_code;
 mod search;
+mod verdict;
 
 use std::sync::Arc;
 
@@ -76,5 +77,15 @@ pub(crate) fn available(
         }
     }
     tools.extend(extra_tools);
+    tools
+}
+
+/// A verifier ends its turn with a verdict, not an answer.
+pub(crate) fn for_verifier(solvers: Toolbox) -> Toolbox {
+    let mut tools = Toolbox::default();
+    tools.add(verdict::GiveVerdict);
+    tools.extend(&solvers);
+    tools.unlist(answer::GiveAnswer::NAME);
+    tools.unlist(cannot_answer::CannotAnswer::NAME);
     tools
 }

@@ -21,7 +21,7 @@ pub(super) struct Args {
     page: Option<usize>,
     /// Of long content, from 1
     part: Option<usize>,
-    /// Show only passages with these words
+    /// Keywords: show only the best passages
     find: Option<String>,
     /// YYYY-MM-DD: the page as it was then
     as_of: Option<String>,

@@ -3,7 +3,7 @@
 use sleuth_agent::{Answer, Event, Explanation, Problem};
 use sleuth_store::{Record, Store};
 
-use super::AskJob;
+use super::{AskJob, verify};
 
 /// Bounds the work on a conversation. Older turns are left out.
 const MAX_TURNS: usize = 1_000;
@@ -12,7 +12,7 @@ const MAX_TURNS: usize = 1_000;
 pub struct Turn {
     pub run: String,
     pub job: AskJob,
-    /// The task that the log speaks of last. Where samples voted, that is the winner.
+    /// The solver's task that the log speaks of last. Among samples, that is the winner.
     pub task: u32,
     pub answer: Option<Answer>,
     pub explanation: Option<Explanation>,
@@ -52,7 +52,15 @@ impl Turn {
     }
 
     fn new(job: AskJob, records: &[Record], run: String) -> Self {
-        let task = records.iter().rev().find_map(|record| record.task).unwrap_or(0);
+        let checks = records.iter().filter_map(|record| match &record.event {
+            Event::TaskStarted { input, .. } if job.verify && input == verify::TASK_INPUT => {
+                record.task
+            }
+            _ => None,
+        });
+        let checks: Vec<_> = checks.collect();
+        let mut tasks = records.iter().rev().filter_map(|record| record.task);
+        let task = tasks.find(|task| !checks.contains(task)).unwrap_or(0);
         let mut turn = Self {
             run,
             job,

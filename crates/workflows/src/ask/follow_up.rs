@@ -8,6 +8,7 @@ use sleuth_platform::files::blocking;
 use sleuth_session::{SavedSession, Session};
 use sleuth_store::{Record, RunFilter, Store, copies, requests};
 
+use super::AskJob;
 use super::conversation::{Turn, turns};
 use crate::Run;
 
@@ -35,6 +36,21 @@ pub async fn question_to_follow(store: &Store, prefix: Option<&str>) -> Result<S
     } else {
         Ok(run.id)
     }
+}
+
+/// A question from this machine's user. A follow-up may reach the private hosts that they named before.
+pub async fn local_job(
+    store: &Store,
+    question: &str,
+    follows: Option<String>,
+) -> Result<AskJob, Problem> {
+    let mut job = AskJob::local(question);
+    if let Some(earlier) = &follows {
+        let earlier = store.job::<AskJob>(earlier).await?.allow;
+        job.allow.retain(|host| !earlier.contains(host));
+        job.allow.extend(earlier);
+    }
+    Ok(AskJob { follows, ..job })
 }
 
 /// What a follow-up starts from.

@@ -1,4 +1,4 @@
-//! The second stage: a model puts the solver's answer into GAIA's form.
+//! Puts the solver's answer into GAIA's form, with a model call where it is not so already.
 
 use std::sync::LazyLock;
 
@@ -7,21 +7,21 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use sleuth_agent::{
-    ActionMode, Answer, Assistant, Events, Json, Message, Model, Part, Problem, Request,
-    ToolChoice, ToolSpec, prompts, text,
+    ActionMode, Answer, Assistant, Events, Json, Message, Model, Problem, Request, ToolChoice,
+    ToolSpec, prompts, text,
 };
 use sleuth_session::RunModels;
 use tokio::time::Instant;
 
+use super::findings;
 use crate::score::as_written;
 
 const TOOL: &str = "emit_final_answer";
-const STEP_BYTES: usize = 1_500;
-const FINDINGS_BYTES: usize = 6_000;
 /// A longer text is an explanation, unless it is marked as the answer.
 const BARE_ANSWER_BYTES: usize = 200;
 /// More words than this may be a sentence with the answer somewhere in it.
 const TERSE_WORDS: usize = 3;
+const FEW_WORDS: usize = 4;
 
 #[derive(Deserialize, JsonSchema)]
 struct Args {
@@ -40,8 +40,10 @@ pub(super) async fn gaia(
     deadline: Instant,
 ) -> Result<Answer, Problem> {
     let model = models.formatter();
-    // A small model has no tools, and would have to retype an answer that came by value.
-    let formatted = if model.profile().action_mode() != ActionMode::ToolCalls {
+    let formatted = if let Some(ready) = in_form(answer, work) {
+        ready
+    } else if model.profile().action_mode() != ActionMode::ToolCalls {
+        // A small model has no tools, and would have to retype an answer that came by value.
         without_model(answer).unwrap_or_else(|| answer.plain())
     } else {
         let reply = model.side_request(&request(question, work, answer, deadline), events).await;
@@ -65,24 +67,39 @@ pub(super) async fn gaia(
     Ok(Answer::Json(Json::string(&formatted)))
 }
 
-fn request(question: &str, work: &[Message], answer: &Answer, deadline: Instant) -> Request {
-    let after_question =
-        work.iter().skip_while(|message| !matches!(message, Message::Assistant(_)));
-    let steps = after_question.flat_map(|message| match message {
-        Message::Assistant(said) => {
-            let calls = said.calls.iter().map(|call| format!("{} {}", call.name, call.arguments));
-            [said.text.clone()].into_iter().chain(calls).collect::<Vec<_>>()
+/// The answer as it is written, if it is a number, a few words or a plain list of those.
+fn in_form(answer: &Answer, work: &[Message]) -> Option<String> {
+    let Answer::Json(value) = answer else { return None };
+    // A reply in prose is a sentence more often than a value that was passed to `answer`.
+    let is_prose = matches!(work.last(), Some(Message::Assistant(_)));
+    let most_words = if is_prose { 1 } else { FEW_WORDS };
+    let is_number = |item: &str| Json::parse(item).is_some() && item.parse::<f64>().is_ok();
+    // A figure with a sign, a unit or separators is no plain word.
+    let is_words = |item: &str| {
+        item.starts_with(char::is_alphabetic)
+            && item.ends_with(|c: char| c.is_alphanumeric() || "+#".contains(c))
+            && !item.contains(|c: char| c.is_control() || ",;:*`\"()[]{}$%".contains(c))
+            && item.split_whitespace().count() <= most_words
+    };
+    let written = as_written(value);
+    // Python writes a whole number that came from a data frame with a decimal point.
+    let whole = |item| str::strip_suffix(item, ".0").filter(|_| value.to_string_value().is_none());
+    let items = written.trim().split(", ").map(|item| {
+        if is_number(item) {
+            Some(whole(item).unwrap_or(item))
+        } else {
+            is_words(item).then_some(item)
         }
-        Message::Tool { results } => results.iter().map(|result| result.text.clone()).collect(),
-        Message::User { parts } => parts.iter().map(Part::as_text).collect(),
     });
-    let steps =
-        steps.filter(|step| !step.trim().is_empty()).map(|step| text::clip(&step, STEP_BYTES));
-    let findings = steps.collect::<Vec<_>>().join("\n");
+    let items = items.collect::<Option<Vec<_>>>().filter(|_| value.as_str() != "null")?;
+    Some(items.join(", "))
+}
+
+fn request(question: &str, work: &[Message], answer: &Answer, deadline: Instant) -> Request {
     let values = [
         ("question", question),
-        ("findings", text::tail(&findings, FINDINGS_BYTES)),
-        ("answer", &text::clip(&answer.plain(), FINDINGS_BYTES)),
+        ("findings", &findings::latest_steps(work)),
+        ("answer", &text::clip(&answer.plain(), findings::MAX_BYTES)),
     ];
     let message = Message::user(prompts::fill(prompts::FORMAT_THIS, &values));
     Request {

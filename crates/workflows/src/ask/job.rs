@@ -9,7 +9,7 @@ pub struct AskJob {
     /// Private hosts that the local user named.
     pub allow: Vec<HostPort>,
     pub format: AnswerFormat,
-    /// Above one, the question is solved up to this many times, and the answers vote.
+    /// Above one, the question is solved up to this many times, and a judge chooses where they differ.
     pub samples: u32,
     /// Its id in a question set. Such a question is kept from the mirrors of the answers.
     pub task_id: Option<String>,
@@ -21,6 +21,8 @@ pub struct AskJob {
     pub files: Vec<String>,
     /// The model is asked for its method, assumptions and sources.
     pub explain: bool,
+    /// A fresh conversation checks the answer before it stands.
+    pub verify: bool,
     /// The run whose conversation this question continues.
     pub follows: Option<String>,
     /// The run whose code is run again, in place of asking a model.

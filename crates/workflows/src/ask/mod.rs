@@ -2,18 +2,21 @@
 
 mod conversation;
 mod export;
+mod findings;
 mod follow_up;
 mod format;
 mod gather;
 mod job;
+mod judge;
 mod opening;
 mod replay;
 mod solve;
+mod verify;
 mod vote;
 
 pub use conversation::{Cell, Turn, turns};
 pub use export::{ExportFormat, export};
-pub use follow_up::question_to_follow;
+pub use follow_up::{local_job, question_to_follow};
 pub use job::{AnswerFormat, AskJob};
 pub use replay::{Replay, replay_request};
 pub use solve::Ask;

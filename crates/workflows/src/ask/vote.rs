@@ -1,10 +1,15 @@
-//! Voting among independent samples of one question.
+//! Takes independent samples of one question, and picks one of their answers.
 
-use sleuth_agent::{Answer, Event, Events, Explanation, Problem, TaskStatus};
+use std::time::Duration;
+
+use sleuth_agent::{Answer, Event, Events, Explanation, Problem, TaskStatus, text};
 use sleuth_platform::Folder;
+use sleuth_session::RunModels;
 use sleuth_store::RunLog;
 use tokio::time::Instant;
 
+use super::AskJob;
+use super::judge::{self, Candidate};
 use crate::score::{as_written, normal_form};
 
 /// An answer, with the task of the run that found it.
@@ -13,20 +18,25 @@ pub(super) struct Sample {
     pub(super) folder: Folder,
     pub(super) answer: Answer,
     pub(super) explanation: Box<Explanation>,
+    /// Its last steps, for the judge.
+    pub(super) work: String,
 }
 
-/// Takes samples one after another, until the rest could not change the winner.
+/// Takes samples one after another, until the rest could not change the vote. Where they disagree, a
+/// judge chooses within `time`; the vote stands if it cannot.
 /// `solve` is given each one's number, from zero. If all fail, the first failure is returned.
 pub(super) async fn best_of<F: Future<Output = Result<Sample, Problem>>>(
-    samples: u32,
+    job: &AskJob,
+    models: &RunModels,
+    time: Duration,
     log: &RunLog,
     solve: impl Fn(u32) -> F,
 ) -> Result<Sample, Problem> {
-    if samples <= 1 {
+    if job.samples <= 1 {
         return solve(0).await;
     }
     let (started, mut vote, mut taken, mut failure) =
-        (Instant::now(), Vote::among(samples), 0, None);
+        (Instant::now(), Vote::among(job.samples), 0, None);
     while !vote.is_settled() {
         match solve(taken).await {
             Ok(sample) => vote.cast(&ballot(&sample.answer), sample),
@@ -38,7 +48,32 @@ pub(super) async fn best_of<F: Future<Output = Result<Sample, Problem>>>(
         taken += 1;
     }
     let none = || failure.unwrap_or_else(|| Problem::new("no sample found an answer"));
-    let (winner, votes) = vote.winner().ok_or_else(none)?;
+    let mut chosen = vote.leader().ok_or_else(none)?;
+    if let [(.., first), _, ..] = vote.counts.as_slice() {
+        let candidates: Vec<_> = (vote.counts.iter())
+            .map(|(_, votes, sample)| Candidate {
+                answer: ballot(&sample.answer),
+                votes: *votes,
+                work: &sample.work,
+            })
+            .collect();
+        let (events, deadline) = (log.for_task(first.task), Instant::now() + time);
+        match judge::choose(models, &events, &job.question, &candidates, deadline).await {
+            Ok((place, reason)) => {
+                log.notice(
+                    format!(
+                        "The samples disagree, so a judge chose. {}",
+                        text::one_line(&reason, 600)
+                    )
+                    .trim_end(),
+                );
+                chosen = place;
+            }
+            Err(problem) => log
+                .notice(&format!("The samples disagree, and the vote stands: {}", problem.message)),
+        }
+    }
+    let (_, votes, winner) = vote.counts.swap_remove(chosen);
     log.notice(&format!("{votes} of {taken} samples gave the answer of task {}.", winner.task));
     // Whoever reads the log takes its last answer to be the run's.
     log.for_task(winner.task).emit(Event::TaskFinished {
@@ -50,7 +85,7 @@ pub(super) async fn best_of<F: Future<Output = Result<Sample, Problem>>>(
     Ok(winner)
 }
 
-fn ballot(answer: &Answer) -> String {
+pub(super) fn ballot(answer: &Answer) -> String {
     match answer {
         Answer::Json(value) => as_written(value),
         Answer::File(name) => name.clone(),
@@ -90,9 +125,9 @@ impl<T> Vote<T> {
         self.left == 0 || first - second > self.left
     }
 
-    /// The leader and its votes. A tie goes to the answer that came first.
-    fn winner(self) -> Option<(T, u32)> {
-        let leader = self.counts.into_iter().rev().max_by_key(|(_, votes, _)| *votes);
-        leader.map(|(_, votes, sample)| (sample, votes))
+    /// The place of the answer with the most votes. A tie goes to the one that came first.
+    fn leader(&self) -> Option<usize> {
+        let counts = self.counts.iter().enumerate().rev();
+        counts.max_by_key(|(_, (_, votes, _))| *votes).map(|(place, _)| place)
     }
 }

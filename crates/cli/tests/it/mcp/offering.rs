@@ -53,6 +53,27 @@ async fn the_official_client_lists_and_calls_the_tools() {
 }
 
 #[tokio::test]
+async fn a_question_is_followed_up_and_explained() {
+    let model = Model::playing([
+        code("n = 6; answer(n)"),
+        code("answer(n * 7, explanation='Times seven.')"),
+    ])
+    .await;
+    let sleuth = Sleuth::with(&model).await;
+    let calls = json!([
+        ["ask", { "question": "And then?", "follow_up": "last" }],
+        ["ask", { "question": "How many?" }],
+        ["ask", { "question": "And in a week?", "follow_up": "last", "explain": true }],
+    ]);
+    let client = [&script("client.py"), env!("CARGO_BIN_EXE_sleuth"), &calls.to_string()];
+    let lines = sleuth.run_program(&sdk_python(), &client).await.exits(0).json_lines();
+    assert_holds(&lines[1].to_string(), "there is no earlier question to follow up");
+    assert_eq!(lines[2]["content"], json!(["6"]));
+    let explained = "Method: Times seven.\n\nThe answer was computed by code.";
+    assert_eq!(lines[3]["content"], json!(["42", explained]));
+}
+
+#[tokio::test]
 async fn a_cancelled_question_ends_its_run_and_only_the_protocol_is_printed() {
     let model = Model::playing([answer(1).after(Duration::from_secs(3600))]).await;
     let sleuth = Sleuth::with(&model).await.env("SLEUTH_LOG__LEVEL", "trace");

@@ -15,6 +15,7 @@ mod model;
 mod problem;
 mod progress;
 pub mod prompts;
+mod table;
 #[cfg(test)]
 mod tests;
 pub mod text;
@@ -34,5 +35,6 @@ pub use message::{Assistant, Media, Message, Native, Part, ToolCall, ToolResult}
 pub use model::{Model, ModelError, Profile, Reply, Request, ToolChoice};
 pub use problem::Problem;
 pub use progress::{Progress, Update};
+pub use table::AnswerTable;
 pub use tool::{Effect, Ending, Tool, ToolOutput, ToolSpec, Toolbox};
 pub use usage::Usage;

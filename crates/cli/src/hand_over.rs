@@ -1,10 +1,10 @@
 //! Copies a task's file to where the user will open it.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use sleuth_agent::{Problem, text};
+use sleuth_agent::Problem;
 use sleuth_platform::Folder;
+use sleuth_store::inert_csv::{separator_if_formulas, write_as_text};
 
 /// Never overwrites: where the name is taken, the copy gets another.
 pub(crate) fn copy(from: &Folder, name: &str, to: &Folder) -> Result<PathBuf, Problem> {
@@ -19,40 +19,4 @@ pub(crate) fn copy(from: &Folder, name: &str, to: &Folder) -> Result<PathBuf, Pr
     };
     copied.map_err(|error| Problem::caused(format!("cannot write {}", path.display()), &error))?;
     Ok(path)
-}
-
-/// The separator of a CSV file in which a spreadsheet would run some cell as a formula.
-fn separator_if_formulas(folder: &Folder, name: &str) -> Option<u8> {
-    [".csv", ".tsv"].iter().find(|end| name.to_lowercase().ends_with(*end))?;
-    let mut start = Vec::new();
-    folder.open(name).ok()?.take(4_096).read_to_end(&mut start).ok()?;
-    let header = start.split(|byte| *byte == b'\n').next()?;
-    let separator =
-        *b"\t;,".iter().max_by_key(|sign| header.iter().filter(|byte| byte == sign).count())?;
-    let mut rows =
-        reader(folder.open(name).ok()?, separator).into_byte_records().map_while(Result::ok);
-    rows.any(|row| row.iter().any(is_formula)).then_some(separator)
-}
-
-fn write_as_text(from: impl Read, to: impl std::io::Write, separator: u8) -> std::io::Result<()> {
-    let mut writer = csv::WriterBuilder::new().delimiter(separator).flexible(true).from_writer(to);
-    for row in reader(from, separator).into_byte_records() {
-        writer.write_record(
-            row?.iter().map(|cell| [if is_formula(cell) { &b"'"[..] } else { b"" }, cell].concat()),
-        )?;
-    }
-    writer.flush()
-}
-
-fn reader<R: Read>(from: R, separator: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(from)
-}
-
-fn is_formula(cell: &[u8]) -> bool {
-    let cell = String::from_utf8_lossy(cell);
-    text::inert_cell(&cell) != cell
 }

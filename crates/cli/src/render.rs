@@ -1,7 +1,6 @@
 //! Lays out an answer for a terminal.
 
-use serde_json::value::RawValue;
-use sleuth_agent::{Json, text};
+use sleuth_agent::{AnswerTable, Json, text};
 
 const MAX_ROWS: usize = 200;
 
@@ -17,29 +16,8 @@ pub(crate) fn markdown(json: &Json) -> Option<String> {
 }
 
 fn table(json: &Json) -> Option<String> {
-    let (header, rows): (Vec<String>, Vec<Vec<String>>) =
-        match serde_json::from_str::<Vec<&RawValue>>(json.as_str()) {
-            Ok(records) => {
-                let records: Vec<_> =
-                    records.iter().map(|record| fields(record.get())).collect::<Option<_>>()?;
-                let names = |record: &[(String, String)]| {
-                    record.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>()
-                };
-                let header = names(records.first()?);
-                records.iter().all(|record| names(record) == header).then_some(())?;
-                (
-                    header,
-                    records
-                        .into_iter()
-                        .map(|record| record.into_iter().map(|(_, cell)| cell).collect())
-                        .collect(),
-                )
-            }
-            Err(_) => (
-                Vec::new(),
-                fields(json.as_str())?.into_iter().map(|(name, cell)| vec![name, cell]).collect(),
-            ),
-        };
+    let table = AnswerTable::of(json)?;
+    let AnswerTable { header, rows } = &table;
     let line = |cells: &Vec<String>| {
         format!(
             "|{}|\n",
@@ -50,32 +28,16 @@ fn table(json: &Json) -> Option<String> {
                 .join("|")
         )
     };
-    let is_number = |column: usize| {
-        rows.iter().all(|row| {
-            row.get(column).is_some_and(|cell| cell.is_empty() || cell.parse::<f64>().is_ok())
-        })
-    };
-    let rule: String = (0..rows.first()?.len())
-        .map(|column| if is_number(column) { "|-:" } else { "|:-" })
+    let rule: String = (0..table.columns())
+        .map(|column| if table.is_numeric(column) { "|-:" } else { "|:-" })
         .collect();
-    let head =
-        if header.is_empty() { String::new() } else { format!("{rule}|\n{}", line(&header)) };
+    let head = if header.is_empty() { String::new() } else { format!("{rule}|\n{}", line(header)) };
     let body: String = rows.iter().take(MAX_ROWS).map(line).collect();
     let more = rows
         .len()
         .checked_sub(MAX_ROWS + 1)
         .map(|more| format!("And {} more rows; `--json` or a pipe gives them all.", more + 1));
     Some(format!("{head}{rule}|\n{body}|-\n{}", more.unwrap_or_default()))
-}
-
-/// An object's names and values in their order, with every digit kept.
-fn fields(object: &str) -> Option<Vec<(String, String)>> {
-    let values: std::collections::HashMap<String, &RawValue> = serde_json::from_str(object).ok()?;
-    let order: serde_json::Map<_, _> = serde_json::from_str(object).ok()?;
-    let cell = |value: &RawValue| {
-        Some(Json::from(value).plain()).filter(|_| value.get() != "null").unwrap_or_default()
-    };
-    order.into_iter().map(|(name, _)| Some((name.clone(), cell(values.get(&name)?)))).collect()
 }
 
 fn escaped(text: &str) -> String {

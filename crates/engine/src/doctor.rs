@@ -6,7 +6,7 @@ use serde::Serialize;
 use sleuth_agent::Problem;
 use sleuth_platform::child;
 use sleuth_platform::files::blocking;
-use sleuth_providers::CallsLeft;
+use sleuth_providers::{CallsLeft, LastRequest, ModelStatus};
 use sleuth_recall::Query;
 use sleuth_sandbox::Backend;
 use sleuth_store::Store;
@@ -56,6 +56,8 @@ fn not_yet(what: &str) -> Result<String, Problem> {
 }
 
 pub async fn examine(shared: &Shared, checks: Checks) -> Vec<Finding> {
+    // First, since it changes what is known of the models.
+    let online = if checks.online { online_findings(shared).await } else { Vec::new() };
     let missing = if checks.prepare { State::Failed } else { State::Warning };
     let mut findings = vec![
         finding("store", State::Failed, store(shared).await),
@@ -86,9 +88,7 @@ pub async fn examine(shared: &Shared, checks: Checks) -> Vec<Finding> {
         ),
         finding("video", State::Warning, program("ffmpeg", "ffmpeg", "video cannot be read")),
     ]);
-    if checks.online {
-        findings.extend(online_findings(shared).await);
-    }
+    findings.extend(online);
     findings.iter_mut().for_each(|finding| shared.mask.text(&mut finding.detail));
     findings
 }
@@ -100,7 +100,7 @@ async fn store(shared: &Shared) -> Result<String, Problem> {
 
 fn identity(shared: &Shared) -> Result<String, Problem> {
     match (&shared.settings.email, &shared.settings.secret) {
-        (Some(email), Some(_)) => Ok(email.clone()),
+        (Some(email), Some(secret)) if !secret.is_random() => Ok(email.clone()),
         _ => Err(Problem::new("a quiz needs EMAIL and SECRET")
             .hint("set both, in the environment or in .env")),
     }
@@ -113,8 +113,19 @@ fn choice_of_model(shared: &Shared) -> Result<String, Problem> {
         )
         .hint("set GOOGLE_API_KEY, or another provider's key"));
     }
-    let names: Vec<_> = shared.models.status().into_iter().map(|model| model.name).collect();
-    Ok(names.join(", "))
+    let models = shared.models.status();
+    let failure = |model: &ModelStatus| {
+        let LastRequest { at, problem } = model.last_request.clone()?;
+        let (problem, at) = (problem?, at.strftime("%F %R UTC"));
+        let message =
+            format!("the last request to {} failed at {at}: {}", model.name, problem.message);
+        Some(Problem { message, ..problem })
+    };
+    // One model that may work is enough.
+    match models.iter().map(failure).collect::<Option<Vec<_>>>().into_iter().flatten().next() {
+        Some(problem) => Err(problem),
+        None => Ok(models.into_iter().map(|model| model.name).collect::<Vec<_>>().join(", ")),
+    }
 }
 
 async fn embedded_model(shared: &Shared, checks: Checks) -> Result<String, Problem> {

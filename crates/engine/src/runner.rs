@@ -178,7 +178,7 @@ impl Runner {
             RunHandle { id: id.clone(), earlier_records, cancel: cancel.clone(), finished };
         self.active().insert(id.clone(), (job.clone(), handle.clone()));
         let span = tracing::info_span!("run", id, kind = summary.kind.as_str());
-        let log = RunLog::new(Arc::clone(&self.store.runs), Arc::clone(&mask), &id);
+        let log = RunLog::new(&self.store, Arc::clone(&mask), &id);
         let (runner, run) = (self.clone(), Run { summary, log, store: self.store.clone(), mask });
         let life = async move {
             let work = AssertUnwindSafe(runner.work(&run, &job)).catch_unwind();

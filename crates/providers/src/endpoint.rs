@@ -17,7 +17,7 @@ use crate::prepared::{FailedTries, PreparedRequest};
 use crate::price::Pricing;
 use crate::provider::OPEN_MODEL_CONTEXT;
 use crate::quota::{Cooldown, QuotaStore, Sent};
-use crate::rate_limit::RateLimiter;
+use crate::rate_limit::{RateLimiter, SlotRequest};
 use crate::wire::Wire;
 use crate::{Config, ModelId, ModelStatus, Provider, Thinking, classify, lock, repair};
 
@@ -141,6 +141,40 @@ impl Endpoint {
         failed: FailedTries,
         slot: Sent,
     ) -> Result<Reply, Fault> {
+        let result = self.send_in_slot(request, failed, slot).await;
+        self.limiter.record_outcome(result.as_ref().err().map(|it| self.server.explain(it))).await;
+        result
+    }
+
+    /// Finds out whether the model answers, even in a cooldown, which only an answer ends.
+    pub(crate) async fn check(&self, request: &Request) -> Result<(), Problem> {
+        let late = || Problem::new("it did not answer in time").hint("try again later");
+        loop {
+            let lacked = lock(&self.state).capabilities.lacks.len();
+            let slot = self.limiter.take_anyway(SlotRequest::new(request)).await;
+            let sent = self.send(request, FailedTries::default(), slot);
+            match tokio::time::timeout_at(request.deadline, sent).await {
+                Ok(Ok(_)) => break,
+                // It refused an option, which the next request leaves out.
+                Ok(Err(_)) if lock(&self.state).capabilities.lacks.len() > lacked => {}
+                Ok(Err(fault)) => return Err(self.server.explain(&fault)),
+                Err(_) => {
+                    self.limiter.record_outcome(Some(late())).await;
+                    return Err(late());
+                }
+            }
+        }
+        lock(&self.state).pause = None;
+        self.limiter.reset().await;
+        Ok(())
+    }
+
+    async fn send_in_slot(
+        &self,
+        request: &Request,
+        failed: FailedTries,
+        slot: Sent,
+    ) -> Result<Reply, Fault> {
         if self.is_router_default
             && let Err(fault) = self.check_is_served().await
         {
@@ -223,12 +257,6 @@ impl Endpoint {
         let own = lock(&self.state).pause.clone().filter(|pause| pause.until > Instant::now());
         let daily = record.cooldown.map(|cooldown| pause(cooldown, false));
         daily.or(own).or(record.retry_after.map(|delay| pause(delay, true)))
-    }
-
-    /// Forgets any cooldown, so that the next request finds out whether it still holds.
-    pub(crate) async fn end_cooldown(&self) {
-        lock(&self.state).pause = None;
-        self.limiter.reset().await;
     }
 
     pub(crate) fn avoid_for(&self, time: Duration) {

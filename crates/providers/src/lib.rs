@@ -34,7 +34,7 @@ pub use models::Models;
 pub use price::ModelPrice;
 pub use provider::{KEY_VARIABLES, ModelId, Provider};
 pub use speech::Speech;
-pub use status::{CallsLeft, ModelStatus};
+pub use status::{CallsLeft, LastRequest, ModelStatus};
 
 /// What these locks guard is valid after every statement, so a poisoned one is still usable.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use sleuth_agent::{Event, Message, Model, Problem, Request};
+use sleuth_agent::{Message, Model, Problem, Request};
 use tokio::time::Instant;
 
 use crate::candidate::Candidate;
@@ -115,14 +115,10 @@ impl Models {
     /// Spends one small request on each hosted model, even one in a cooldown.
     pub async fn check(&self, deadline: Instant) -> Vec<(String, Result<(), Problem>)> {
         let request = &Request::single("", Message::user("Reply with the word: ready"), deadline);
-        let checks = self.hosted.iter().cloned().map(|endpoint| async move {
-            endpoint.end_cooldown().await;
-            let name = endpoint.name.clone();
-            let first = Candidate::Hosted(endpoint);
-            let quotas = self.quotas.clone();
-            let alone = FallbackModel { first, fallbacks: Vec::new(), needs_vision: false, quotas };
-            (name, alone.complete(request, &|_: Event| {}).await.map(drop).map_err(Problem::from))
-        });
+        let checks =
+            self.hosted.iter().cloned().map(|endpoint| async move {
+                (endpoint.name.clone(), endpoint.check(request).await)
+            });
         futures::future::join_all(checks.collect::<Vec<_>>()).await
     }
 }

@@ -14,6 +14,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::clock::Clock;
 use crate::lock;
+use crate::status::LastRequest;
 
 /// A second over a minute, because the provider counts from when a request arrives.
 pub(crate) const WINDOW: Duration = Duration::from_secs(61);
@@ -49,6 +50,7 @@ pub(crate) struct Record {
     pub(crate) minute_limits_end: Timestamp,
     /// The model has answered more often in a day than the free tier allows.
     pub(crate) beyond_free_tier: bool,
+    pub(crate) last_request: Option<LastRequest>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use crate::fault::{Fault, Kind};
 use crate::prepared::estimate_tokens;
 use crate::quota::{Cooldown, Limits, QuotaStore, Record, Sent, WINDOW};
-use crate::status::ModelStatus;
+use crate::status::{LastRequest, ModelStatus};
 use crate::{ModelId, lock};
 
 /// A key may be upgraded at any time, and learning a limit again costs one 429.
@@ -25,6 +25,8 @@ const MINUTE_LIMITS_LAST: Duration = Duration::from_secs(3600);
 const PLENTIFUL_CALLS: u64 = 100;
 /// So many requests are remembered even with no limit, for the moment that one is learnt.
 const FEWEST_REMEMBERED: usize = 256;
+/// An outcome like the last is written no more often than this.
+const SAME_OUTCOME_EVERY: Duration = Duration::from_secs(20);
 
 /// Those that wait are served by deadline, then by arrival.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,14 +129,37 @@ impl RateLimiter {
                 return None;
             }
             lock(&self.waiting).remove(&request);
-            (record.calls, record.day_ends) = (record.calls.saturating_add(1), self.midnight(now));
-            let sent = Sent { at: now, tokens: request.tokens };
-            let kept = FEWEST_REMEMBERED.max(self.per_minute(record).unwrap_or(0) as usize);
-            record.recent.push(sent);
-            record.recent.drain(..record.recent.len().saturating_sub(kept));
-            Some(sent)
+            Some(self.count(record, request, now))
         };
         self.store.update(&self.account, take).await
+    }
+
+    /// Takes a slot whatever holds requests back, to find out whether that still applies.
+    pub(crate) async fn take_anyway(&self, request: SlotRequest) -> Sent {
+        self.store.update(&self.account, |record, now| self.count(record, request, now)).await
+    }
+
+    fn count(&self, record: &mut Record, request: SlotRequest, now: Timestamp) -> Sent {
+        (record.calls, record.day_ends) = (record.calls.saturating_add(1), self.midnight(now));
+        let sent = Sent { at: now, tokens: request.tokens };
+        let kept = FEWEST_REMEMBERED.max(self.per_minute(record).unwrap_or(0) as usize);
+        record.recent.push(sent);
+        record.recent.drain(..record.recent.len().saturating_sub(kept));
+        sent
+    }
+
+    /// `problem` is None for a request that was answered.
+    pub(crate) async fn record_outcome(&self, problem: Option<Problem>) {
+        let recently = self.store.clock.now() - SAME_OUTCOME_EVERY;
+        if !self
+            .record()
+            .last_request
+            .is_some_and(|last| last.problem == problem && last.at > recently)
+        {
+            let set =
+                |record: &mut Record, at| record.last_request = Some(LastRequest { at, problem });
+            self.store.update(&self.account, set).await;
+        }
     }
 
     /// Frees the slot of a request that never arrived.
@@ -196,7 +221,7 @@ impl RateLimiter {
         self.store.update(&self.account, learn).await;
     }
 
-    /// Forgets whatever holds requests back, so that the next finds out whether it still applies.
+    /// Forgets whatever holds requests back.
     pub(crate) async fn reset(&self) {
         let reset = |record: &mut Record, now| {
             (record.cooldown, record.retry_after, record.minute_limits_end) = (None, None, now);
@@ -246,6 +271,7 @@ impl RateLimiter {
             assumes_free_tier,
             resting_until: cooldown.as_ref().map(|cooldown| cooldown.until),
             resting_because: cooldown.map(|cooldown| cooldown.why.message),
+            last_request: record.last_request,
         }
     }
 

@@ -1,7 +1,8 @@
 //! What a user is told of each model's quota.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use sleuth_agent::Problem;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct ModelStatus {
@@ -20,6 +21,17 @@ pub struct ModelStatus {
     pub assumes_free_tier: bool,
     pub resting_until: Option<Timestamp>,
     pub resting_because: Option<String>,
+    /// None if no process of this home has asked the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_request: Option<LastRequest>,
+}
+
+/// What came of the latest request to a model.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LastRequest {
+    pub at: Timestamp,
+    /// None if the model answered.
+    pub problem: Option<Problem>,
 }
 
 /// The calls that are left today, in all and by model.

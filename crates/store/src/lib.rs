@@ -2,6 +2,7 @@
 
 pub mod copies;
 mod follow;
+pub mod inert_csv;
 mod inputs;
 mod log;
 mod prune;
@@ -17,6 +18,6 @@ pub use log::RunLog;
 pub use prune::{Retention, prune};
 pub use records::{Record, RunSummary, now_millis};
 pub use requests::{WholeRequest, requests};
-pub use run_files::RunFiles;
+pub use run_files::{FileVersion, RunFiles};
 pub use run_store::{NewRecord, RunFilter, RunSize, RunStore};
 pub use store::Store;

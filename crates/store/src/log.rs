@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sleuth_agent::{Event, Events, Mask};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{NewRecord, RunStore, now_millis};
+use crate::{NewRecord, RunFiles, RunStore, Store, now_millis};
 
 /// Events that may wait for the store. Past this they are dropped.
 const MAX_WAITING: usize = 4_096;
@@ -19,16 +19,17 @@ enum Write {
 #[derive(Clone)]
 pub struct RunLog {
     writes: mpsc::Sender<Write>,
+    files: RunFiles,
     mask: Arc<Mask>,
     run: String,
     task: Option<u32>,
 }
 
 impl RunLog {
-    pub fn new(store: Arc<dyn RunStore>, mask: Arc<Mask>, run: &str) -> Self {
+    pub fn new(store: &Store, mask: Arc<Mask>, run: &str) -> Self {
         let (writes, waiting) = mpsc::channel(MAX_WAITING);
-        tokio::spawn(write_batches(store, run.to_owned(), waiting));
-        Self { writes, mask, run: run.to_owned(), task: None }
+        tokio::spawn(write_batches(Arc::clone(&store.runs), run.to_owned(), waiting));
+        Self { writes, files: store.files.clone(), mask, run: run.to_owned(), task: None }
     }
 
     pub fn for_task(&self, task: u32) -> Self {
@@ -54,7 +55,19 @@ impl Events for RunLog {
             }
             _ => tracing::debug!(run, task, event = %body),
         }
-        let record = NewRecord { at: now_millis(), task, event, body: body.to_string() };
+        let at = now_millis();
+        let pictures = match &event {
+            Event::ToolFinished { files, .. } => files.as_slice(),
+            Event::Screenshot { file } => std::slice::from_ref(file),
+            _ => &[],
+        };
+        // Here and not by the writer, since the next step may write over them at once.
+        if let Some(task) = task.filter(|_| !pictures.is_empty())
+            && let Err(problem) = self.files.keep_step(run, task, at, pictures)
+        {
+            tracing::warn!(run, task, "a step's pictures were not kept: {problem}");
+        }
+        let record = NewRecord { at, task, event, body: body.to_string() };
         if self.writes.try_send(Write::Record(Box::new(record))).is_err() {
             tracing::error!(run, "an event was dropped, since the run store is too slow");
         }

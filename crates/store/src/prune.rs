@@ -118,7 +118,7 @@ async fn drop_bulky_files(
             let names = text::one_line(&Vec::from_iter(names).join(", "), 300);
             tracing::warn!("to stay within runs.keep_mb, files of run {id} were deleted: {names}");
             let text = format!("To stay within runs.keep_mb, these files were deleted: {names}");
-            store.add_event(&id, Event::Notice { text }).await?;
+            store.add_event(&id, now_millis(), Event::Notice { text }).await?;
             record_size(store, &id).await?;
         }
         group.bytes = dropped.left;

@@ -25,6 +25,12 @@ pub struct RunSummary {
     pub calls: u32,
     pub input_tokens: u64,
     pub output_tokens: u64,
+    /// The run whose conversation this question continues.
+    pub follows: Option<String>,
+    /// One line of a question's answer.
+    pub answer_preview: Option<String>,
+    /// The first few of the files that came with a question.
+    pub files: Vec<String>,
 }
 
 impl RunSummary {
@@ -44,6 +50,9 @@ impl RunSummary {
             calls: 0,
             input_tokens: 0,
             output_tokens: 0,
+            follows: None,
+            answer_preview: None,
+            files: Vec::new(),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Where a run's files lie: `runs/ID/` in the home, with `input/`, `task-N/` and `packages/`.
+//! Where a run's files lie: `runs/ID/` in the home, with `input/`, `task-N/`, `steps/` and `packages/`.
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,19 @@ use sleuth_platform::{FileLock, Folder};
 
 use crate::inputs::{self, InputPool, Upload};
 use crate::{copies, now_millis};
+
+/// Of each picture that is kept with its step.
+const MAX_STEP_FILE_BYTES: u64 = 20_000_000;
+
+/// A task's files at some time, in milliseconds since 1970.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FileVersion {
+    Latest,
+    /// The pictures of the step that was logged then.
+    Step(i64),
+    /// All that the task had before it started afresh then.
+    Until(i64),
+}
 
 /// Every `id` here must come from the store, not from a user.
 #[derive(Clone)]
@@ -34,7 +47,53 @@ impl RunFiles {
     }
 
     pub fn task(&self, id: &str, task: u32) -> Result<Folder, Problem> {
-        Folder::at(&self.path(id).join(format!("task-{task}")))
+        Folder::at(&self.version_path(id, task, FileVersion::Latest))
+    }
+
+    /// `None` if no such files were kept.
+    pub fn version(&self, id: &str, task: u32, version: FileVersion) -> Option<Folder> {
+        let path = self.version_path(id, task, version);
+        path.is_dir().then(|| Folder::at(&path).ok())?
+    }
+
+    fn version_path(&self, id: &str, task: u32, version: FileVersion) -> PathBuf {
+        self.path(id).join(match version {
+            FileVersion::Latest => format!("task-{task}"),
+            FileVersion::Step(at) => format!("steps/{task}-{at}"),
+            FileVersion::Until(at) => format!("task-{task}.until-{at}"),
+        })
+    }
+
+    /// When the task started afresh and had its folder set aside, the earliest first.
+    pub fn restarts(&self, id: &str, task: u32) -> Vec<i64> {
+        let prefix = format!("task-{task}.until-");
+        let entries = std::fs::read_dir(self.path(id)).into_iter().flatten().flatten();
+        let time = |entry: std::fs::DirEntry| {
+            entry.file_name().to_str()?.strip_prefix(&prefix)?.parse().ok()
+        };
+        let mut times: Vec<_> = entries.filter_map(time).collect();
+        times.sort_unstable();
+        times
+    }
+
+    /// Copies a step's files to where the task's code cannot write over them.
+    pub(crate) fn keep_step(
+        &self,
+        id: &str,
+        task: u32,
+        at: i64,
+        names: &[String],
+    ) -> Result<(), Problem> {
+        let from = self.task(id, task)?;
+        let to = Folder::at(&self.version_path(id, task, FileVersion::Step(at)))?;
+        for name in names {
+            let mut file = from.open(name)?;
+            if file.metadata().is_ok_and(|file| file.len() <= MAX_STEP_FILE_BYTES) {
+                std::io::copy(&mut file, &mut to.create(name)?)
+                    .map_err(|error| inputs::cannot_copy(name, &error))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn packages(&self, id: &str) -> PathBuf {
@@ -58,7 +117,7 @@ impl RunFiles {
         if folder.files().is_empty() {
             return Ok(folder);
         }
-        let aside = folder.path().with_extension(format!("until-{}", now_millis()));
+        let aside = self.version_path(id, task, FileVersion::Until(now_millis()));
         std::fs::rename(folder.path(), &aside)
             .map_err(|error| Problem::caused(format!("cannot make {}", aside.display()), &error))?;
         self.task(id, task)

@@ -1,7 +1,7 @@
 //! What a database must do to hold runs and their logs.
 
 use serde_json::Value;
-use sleuth_agent::{Event, Problem, RunKind};
+use sleuth_agent::{Event, Problem, RunKind, RunStatus};
 use tokio::sync::watch;
 
 use crate::{Record, RunSummary};
@@ -21,10 +21,22 @@ pub struct RunFilter {
     /// Also the questions of evaluations.
     pub with_parts: bool,
     pub kind: Option<RunKind>,
+    pub status: Option<RunStatus>,
     pub only_open: bool,
+    /// Words that must each occur, in any letter case, in the run's questions, answers or file names.
+    pub search: String,
+    /// Only the follow-ups to this run.
+    pub follows: Option<String>,
     pub id_prefix: Option<String>,
     pub limit: Option<u32>,
     pub offset: u32,
+}
+
+impl RunFilter {
+    /// A search also finds the questions of evaluations.
+    pub fn searching(words: &str) -> Self {
+        Self { with_parts: !words.trim().is_empty(), search: words.to_owned(), ..Self::default() }
+    }
 }
 
 /// A finished run, for pruning.

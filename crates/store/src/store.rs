@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use futures::Stream;
 use serde::de::DeserializeOwned;
-use sleuth_agent::{Event, Problem, RunStatus};
+use sleuth_agent::{Event, Problem, RunKind, RunStatus};
+use sleuth_platform::files::blocking;
 
 use crate::sqlite::SqliteStore;
-use crate::{NewRecord, Record, RunFiles, RunFilter, RunStore, RunSummary, follow, now_millis};
+use crate::{NewRecord, Record, RunFiles, RunFilter, RunStore, RunSummary, follow};
 
 #[derive(Clone)]
 pub struct Store {
@@ -74,20 +75,54 @@ impl Store {
 
     /// Ends an open run with `problem`, unless some process is working on it.
     pub async fn fail_if_abandoned(&self, id: &str, problem: Problem) -> Result<(), Problem> {
+        self.end_if_abandoned(id, RunStatus::Failed, Some(problem)).await
+    }
+
+    /// The run ends when it was last heard of, and not when that was noticed.
+    pub async fn end_if_abandoned(
+        &self,
+        id: &str,
+        status: RunStatus,
+        problem: Option<Problem>,
+    ) -> Result<(), Problem> {
         // With no folder to lock, nobody can be working on it.
         let lock = self.files.lock(id).map(|lock| lock.ok_or(())).ok();
         let is_free = !matches!(lock, Some(Err(())));
         // It may have finished between the listing and the lock.
-        if is_free && self.runs.get(id).await?.is_some_and(|run| run.status.is_open()) {
-            let event = Event::RunFinished { status: RunStatus::Failed, problem: Some(problem) };
-            self.add_event(id, event).await?;
+        if is_free && let Some(run) = self.runs.get(id).await?.filter(|run| run.status.is_open()) {
+            let (records, _) = self.runs.log_size(id).await?;
+            let last = self.runs.records_after(id, records.saturating_sub(1), 1).await?.pop();
+            let at = last.map_or(run.created, |record| record.at);
+            self.add_event(id, at, Event::RunFinished { status, problem }).await?;
         }
         Ok(())
     }
 
+    /// Deletes a run with its parts, their files, and the uploads that no other run has.
+    pub async fn delete(&self, run: &RunSummary) -> Result<(), Problem> {
+        if let Some(parent) = &run.parent {
+            return Err(Problem::new(format!("run {} is a part of evaluation {parent}", run.id))
+                .hint("delete that evaluation"));
+        }
+        let at_work =
+            || Problem::new(format!("run {} is still running", run.id)).hint("cancel it first");
+        let _lock = self.files.lock(&run.id)?.ok_or_else(at_work)?;
+        let parts =
+            RunFilter { with_parts: true, kind: Some(RunKind::Ask), ..RunFilter::default() };
+        let parts =
+            if run.kind == RunKind::Eval { self.runs.list(parts).await? } else { Vec::new() };
+        // Files go first, so that none is orphaned.
+        for part in parts.iter().filter(|part| part.parent.as_ref() == Some(&run.id)).chain([run]) {
+            self.files.remove(&part.id).await?;
+        }
+        self.runs.delete(&run.id).await?;
+        let pool = self.files.pool();
+        blocking(move || Ok(pool.collect_garbage())).await.map(drop)
+    }
+
     /// For an event that holds no secret.
-    pub(crate) async fn add_event(&self, id: &str, event: Event) -> Result<(), Problem> {
+    pub(crate) async fn add_event(&self, id: &str, at: i64, event: Event) -> Result<(), Problem> {
         let body = serde_json::json!(event).to_string();
-        self.runs.append(id, vec![NewRecord { at: now_millis(), task: None, event, body }]).await
+        self.runs.append(id, vec![NewRecord { at, task: None, event, body }]).await
     }
 }

@@ -1,4 +1,4 @@
-use sleuth_agent::{Event, Problem, RunKind, text};
+use sleuth_agent::{Event, Problem, RunKind, RunStatus, text};
 use sleuth_store::{RunFilter, RunSummary, Store, requests};
 use sleuth_workflows::ask::AskJob;
 
@@ -14,7 +14,18 @@ pub(crate) enum Command {
     List {
         #[arg(long, default_value_t = 50)]
         limit: u32,
+        /// Only runs with each of these words in a question, an answer or a file's name
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        search: Option<String>,
+        /// ask, quiz or eval
+        #[arg(long, value_parser = |word: &str| RunKind::from_word(word).ok_or("use ask, quiz or eval"))]
+        kind: Option<RunKind>,
+        /// queued, running, done, partial, failed or cancelled
+        #[arg(long, value_parser = |word: &str| RunStatus::from_word(word).ok_or("use queued, running, done, partial, failed or cancelled"))]
+        status: Option<RunStatus>,
     },
+    /// Delete a run with its log, its files and its uploads
+    Delete { id: String },
     /// Show what happened in a run
     Show {
         /// The run's id, or the start of it
@@ -36,13 +47,26 @@ pub(super) async fn run(command: Command, context: &Context) -> Result<Status, P
     let store = Store::in_home(&context.settings()?.home()?);
     store.close_abandoned().await?;
     match command {
-        Command::List { limit } => {
+        Command::List { limit, search, kind, status } => {
+            let is_filtered = search.is_some() || kind.is_some() || status.is_some();
+            let filter = RunFilter::searching(&search.unwrap_or_default());
             let runs =
-                store.runs.list(RunFilter { limit: Some(limit), ..RunFilter::default() }).await?;
-            if runs.is_empty() {
+                store.runs.list(RunFilter { limit: Some(limit), kind, status, ..filter }).await?;
+            if runs.is_empty() && is_filtered {
+                output.note("No run matches.");
+            } else if runs.is_empty() {
                 output.note("There are no runs yet. Try `sleuth demo`.");
             }
             runs.iter().for_each(|run| output.data(run, || row(run)));
+        }
+        Command::Delete { id } => {
+            // An unset shell variable would otherwise name a home's only run.
+            let id = Some(id).filter(|id| !id.is_empty());
+            let run = store.find(&id.ok_or_else(|| Problem::new("the run's id is empty"))?).await?;
+            store.delete(&run).await?;
+            output.data(&serde_json::json!({ "deleted": run.id }), || {
+                format!("Deleted run {}.", run.id)
+            });
         }
         Command::Show { id, prompts } => {
             show(&store, &store.find(&id).await?, prompts, output).await?
@@ -65,8 +89,12 @@ fn row(run: &RunSummary) -> String {
     };
     let (calls, time, input) =
         (count(run.calls, "call"), seconds(run.millis()), text::one_line(&run.input, 60));
+    let files = Some(text::one_line(&run.files.join(", "), 40)).filter(|files| !files.is_empty());
+    let files = files.map(|files| format!("  [{files}]")).unwrap_or_default();
+    let answer = run.answer_preview.as_ref().map(|it| format!("  → {}", text::one_line(it, 40)));
+    let answer = answer.unwrap_or_default();
     format!(
-        "{}  {when}  {:<4}  {:<9}  {score:>5}  {calls:>9}  {time:>8}  {input}",
+        "{}  {when}  {:<4}  {:<9}  {score:>5}  {calls:>9}  {time:>8}  {input}{files}{answer}",
         run.id, run.kind, run.status
     )
 }

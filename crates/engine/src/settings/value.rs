@@ -18,7 +18,10 @@ pub(super) trait Value: Sized {
 
 /// A key or password. It is never shown by `Debug`, and is compared in constant time.
 #[derive(Clone)]
-pub struct Secret(String);
+pub struct Secret {
+    text: String,
+    is_random: bool,
+}
 
 impl Secret {
     /// A fresh one of 128 random bits.
@@ -27,17 +30,22 @@ impl Secret {
         getrandom::fill(&mut bytes).map_err(|error| {
             sleuth_agent::Problem::new(format!("the system gave no random bytes: {error}"))
         })?;
-        Ok(Self(format!("{:032x}", u128::from_le_bytes(bytes))))
+        Ok(Self { text: format!("{:032x}", u128::from_le_bytes(bytes)), is_random: true })
     }
 
     pub fn expose(&self) -> &str {
-        &self.0
+        &self.text
+    }
+
+    /// Whether it was made up in this process, and so is not one that the user set.
+    pub fn is_random(&self) -> bool {
+        self.is_random
     }
 
     pub fn matches(&self, offered: &str) -> bool {
         use sha2::{Digest, Sha256};
         // Digests have one length, so the time taken tells nothing of the secret's.
-        let (ours, theirs) = (Sha256::digest(&self.0), Sha256::digest(offered));
+        let (ours, theirs) = (Sha256::digest(&self.text), Sha256::digest(offered));
         subtle::ConstantTimeEq::ct_eq(ours.as_slice(), theirs.as_slice()).into()
     }
 }
@@ -52,7 +60,7 @@ impl Value for Secret {
     const SECRET: bool = true;
 
     fn parse(text: &str) -> Result<Self, String> {
-        Ok(Self(text.to_owned()))
+        Ok(Self { text: text.to_owned(), is_random: false })
     }
 }
 

@@ -49,7 +49,7 @@ impl TaskReader {
         options: ReadOptions,
         deadline: Instant,
     ) -> Result<Arc<LoadedDocument>, Problem> {
-        if target.contains("://") || target.starts_with("file:") {
+        if target.contains("://") || target.starts_with("file:/") {
             return self.read_url(&parse_url(&target)?, options, deadline, deadline).await;
         }
         let downloaded = self.cache().files.get(&target).cloned();

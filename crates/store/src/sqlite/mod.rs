@@ -2,6 +2,7 @@
 
 mod connection;
 mod schema;
+mod search;
 
 use std::path::Path;
 
@@ -15,7 +16,8 @@ use crate::{NewRecord, Record, RunFilter, RunSize, RunStore, RunSummary};
 use connection::SharedConnection;
 
 const SELECT_RUNS: &str = "SELECT id, kind, status, input, parent, served, created, finished, \
-                           tasks, correct, calls, input_tokens, output_tokens FROM runs";
+                           tasks, correct, calls, input_tokens, output_tokens, follows, \
+                           iif(status = 'done', answer, NULL) AS preview, files FROM runs";
 const SELECT_RECORDS: &str = "SELECT seq, at, task, body FROM events";
 
 /// With a write-ahead log, the reader never waits for the writer.
@@ -67,7 +69,7 @@ impl SqliteStore {
 #[async_trait::async_trait]
 impl RunStore for SqliteStore {
     async fn create(&self, run: &RunSummary, job: &Value) -> Result<(), Problem> {
-        let (new, job) = (run.clone(), job.to_string());
+        let (new, job) = (run.clone(), job.clone());
         self.write(&run.id, move |db, id| {
             db.execute(
                 "INSERT INTO runs (id, kind, status, input, job, parent, served, created)
@@ -77,12 +79,13 @@ impl RunStore for SqliteStore {
                     new.kind.as_str(),
                     new.status.as_str(),
                     new.input,
-                    job,
+                    job.to_string(),
                     new.parent,
                     new.served,
                     new.created
                 ],
-            )
+            )?;
+            search::index_job(db, id, &new.input, &job).map(|()| 1)
         })
         .await
     }
@@ -96,6 +99,9 @@ impl RunStore for SqliteStore {
             for record in &records {
                 insert.execute(params![id, record.at, record.task, record.body])?;
                 update_totals(db, id, record)?;
+                if search::is_indexed(&record.event) {
+                    search::index_event(db, id, &record.body)?;
+                }
             }
             Ok(records.len())
         })
@@ -130,19 +136,34 @@ impl RunStore for SqliteStore {
     }
 
     async fn list(&self, filter: RunFilter) -> Result<Vec<RunSummary>, Problem> {
-        let RunFilter { with_parts, kind, only_open, id_prefix, limit, offset } = filter;
+        let RunFilter {
+            with_parts,
+            kind,
+            status,
+            only_open,
+            search,
+            follows,
+            id_prefix,
+            limit,
+            offset,
+        } = filter;
         // These two are written out, so that their indexes are used.
         let parts = if with_parts { "" } else { "AND parent IS NULL" };
         let open = if only_open { "AND finished IS NULL" } else { "" };
         let sql = format!(
             "{SELECT_RUNS} WHERE kind = coalesce(?1, kind) AND substr(id, 1, length(?2)) = ?2 {parts} {open}
-             ORDER BY created DESC, rowid DESC LIMIT ?3 OFFSET ?4"
+             AND status = coalesce(?6, status) AND (?7 IS NULL OR follows = ?7) AND {}
+             ORDER BY created DESC, rowid DESC LIMIT ?3 OFFSET ?4",
+            search::HOLDS_WORDS
         );
         let values = (
             kind.map(RunKind::as_str),
             id_prefix.unwrap_or_default(),
             limit.unwrap_or(u32::MAX),
             offset,
+            search::words(&search),
+            status.map(RunStatus::as_str),
+            follows,
         );
         self.select(sql, values, run_from_row).await
     }
@@ -243,6 +264,9 @@ fn run_from_row(row: &Row<'_>) -> rusqlite::Result<RunSummary> {
         calls: row.get(10)?,
         input_tokens: row.get::<_, i64>(11)?.unsigned_abs(),
         output_tokens: row.get::<_, i64>(12)?.unsigned_abs(),
+        follows: row.get("follows")?,
+        answer_preview: row.get("preview")?,
+        files: serde_json::from_str(&row.get::<_, String>("files")?).unwrap_or_default(),
     })
 }
 

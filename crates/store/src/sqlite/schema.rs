@@ -2,8 +2,12 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
+use super::search;
+
 /// The schema version, kept in SQLite's `user_version`, is the number of these that have run.
-pub(super) const MIGRATIONS: &[&str] = &["
+pub(super) const MIGRATIONS: &[&str] = &[RUNS_AND_EVENTS, SEARCH];
+
+const RUNS_AND_EVENTS: &str = "
     CREATE TABLE runs (
         id TEXT PRIMARY KEY,
         kind TEXT NOT NULL,
@@ -31,7 +35,18 @@ pub(super) const MIGRATIONS: &[&str] = &["
         body TEXT NOT NULL,
         PRIMARY KEY (run, seq)
     ) STRICT;
-"];
+";
+
+const SEARCH: &str = "
+    ALTER TABLE runs ADD COLUMN follows TEXT;
+    ALTER TABLE runs ADD COLUMN answer TEXT;
+    ALTER TABLE runs ADD COLUMN files TEXT NOT NULL DEFAULT '[]';
+    CREATE TABLE search_texts (
+        run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+        text TEXT NOT NULL
+    ) STRICT;
+    CREATE INDEX search_texts_by_run ON search_texts (run);
+";
 
 /// Returns the version that the store had.
 pub(super) fn migrate(db: &mut Connection) -> rusqlite::Result<usize> {
@@ -44,6 +59,9 @@ pub(super) fn migrate(db: &mut Connection) -> rusqlite::Result<usize> {
     for (migration, reached) in MIGRATIONS.iter().zip(1..).skip(version) {
         let step = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         step.execute_batch(migration)?;
+        if *migration == SEARCH {
+            search::index_all(&step)?;
+        }
         step.pragma_update(None, "user_version", reached)?;
         step.commit()?;
     }

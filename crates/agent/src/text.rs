@@ -32,6 +32,12 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     line
 }
 
+/// Whether to lay a text out as Markdown. One line is a value, such as `2*3*7`, unless it has bold
+/// words or a link.
+pub fn is_markdown(text: &str) -> bool {
+    text.contains('\n') || text.matches("**").count() > 1 || text.contains("](http")
+}
+
 /// A size for people: `950 B`, `1.2 MB`.
 pub fn size(bytes: u64) -> String {
     let (unit, name) = match bytes {

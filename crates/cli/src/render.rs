@@ -7,10 +7,7 @@ const MAX_ROWS: usize = 200;
 /// An answer that gains from layout, as Markdown: a text of several lines, rows, or a mapping.
 pub(crate) fn markdown(json: &Json) -> Option<String> {
     match json.to_string_value() {
-        // One line is a value, such as `2*3*7`, unless it marks something as bold.
-        Some(text) => {
-            Some(text).filter(|text| text.contains('\n') || text.matches("**").count() > 1)
-        }
+        Some(text) => Some(text).filter(|text| text::is_markdown(text)),
         None => table(json),
     }
 }

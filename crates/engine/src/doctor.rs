@@ -171,7 +171,8 @@ async fn examples(shared: &Shared, checks: Checks) -> Result<String, Problem> {
     Ok(format!("{count} in {}", recall.name()))
 }
 
-async fn online_findings(shared: &Shared) -> Vec<Finding> {
+/// Sends one small request to each model and search source.
+pub async fn online_findings(shared: &Shared) -> Vec<Finding> {
     let deadline = Instant::now() + ONLINE_TIME;
     let sources = async {
         match shared.web_session(configs::policy(&shared.settings, &[])).await {
@@ -183,9 +184,9 @@ async fn online_findings(shared: &Shared) -> Vec<Finding> {
     let models = models
         .into_iter()
         .map(|(name, result)| finding(&name, State::Failed, result.map(|()| "answers".into())));
-    models
-        .chain(sources.into_iter().map(|(name, result)| finding(name, State::Warning, result)))
-        .collect()
+    let sources = sources.into_iter().map(|(name, result)| finding(name, State::Warning, result));
+    let masked = |it: Finding| Finding { detail: shared.mask.masked(&it.detail), ..it };
+    models.chain(sources).map(masked).collect()
 }
 
 fn quota(left: CallsLeft) -> Result<String, Problem> {

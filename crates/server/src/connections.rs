@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, BodyDataStream};
 use axum::extract::{ConnectInfo, Request};
+use axum::http::header;
 use axum::serve::Listener;
 use futures::StreamExt;
 use hyper::server::conn::http1;
@@ -20,6 +21,8 @@ use crate::question::is_multipart;
 const HEAD_TIME: Duration = Duration::from_secs(15);
 const BODY_TIME: Duration = Duration::from_secs(30);
 const UPLOAD_TIME: Duration = Duration::from_secs(30 * 60);
+/// For the rest of an upload that has been refused.
+const DISCARD_TIME: Duration = Duration::from_secs(60);
 
 pub(crate) async fn accept(mut listener: TcpListener, routes: Router) {
     loop {
@@ -38,16 +41,36 @@ pub(crate) async fn accept(mut listener: TcpListener, routes: Router) {
 }
 
 pub(crate) async fn limit_body_time(request: Request) -> Request {
-    let time = if is_multipart(request.headers()) { UPLOAD_TIME } else { BODY_TIME };
-    let deadline = Instant::now() + time;
+    let is_upload = is_multipart(request.headers());
+    let deadline = Instant::now() + if is_upload { UPLOAD_TIME } else { BODY_TIME };
+    // A client that asks before it sends needs no such care.
+    let must_be_read = is_upload && !request.headers().contains_key(header::EXPECT);
     request.map(|body| {
-        let chunks =
-            futures::stream::try_unfold(body.into_data_stream(), move |mut body| async move {
-                let chunk = tokio::time::timeout_at(deadline, body.next())
-                    .await
-                    .map_err(axum::Error::new)?;
-                Ok::<_, axum::Error>(chunk.transpose()?.map(|chunk| (chunk, body)))
-            });
+        let body = UnreadBody { rest: body.into_data_stream(), must_be_read };
+        let chunks = futures::stream::try_unfold(body, move |mut body| async move {
+            let chunk = tokio::time::timeout_at(deadline, body.rest.next())
+                .await
+                .map_err(axum::Error::new)?;
+            Ok::<_, axum::Error>(chunk.transpose()?.map(|chunk| (chunk, body)))
+        });
         Body::from_stream(chunks.fuse())
     })
+}
+
+/// A browser whose upload is cut off shows a broken connection, and never the reply that says why.
+struct UnreadBody {
+    rest: BodyDataStream,
+    must_be_read: bool,
+}
+
+impl Drop for UnreadBody {
+    fn drop(&mut self) {
+        if self.must_be_read
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let mut rest = std::mem::replace(&mut self.rest, Body::empty().into_data_stream());
+            let discard = async move { while let Some(Ok(_)) = rest.next().await {} };
+            runtime.spawn(tokio::time::timeout(DISCARD_TIME, discard));
+        }
+    }
 }

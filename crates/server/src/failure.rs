@@ -9,12 +9,12 @@ use serde::Serialize;
 use sleuth_agent::Problem;
 use sleuth_engine::Refusal;
 
-use crate::access::User;
-use crate::pages;
+use crate::html::layout;
+use crate::sessions::User;
 
 const MAX_REJECTION_BYTES: usize = 4_000;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Failure {
     pub(crate) status: StatusCode,
     pub(crate) problem: Problem,
@@ -101,7 +101,7 @@ pub(crate) async fn explain(request: Request, next: Next) -> Response {
     if wants_json {
         (head, Json(Error { detail: problem.message, hint: problem.hint })).into_response()
     } else {
-        let page = pages::error(head.status, &problem, head.extensions.get::<User>());
+        let page = layout::error(head.status, &problem, head.extensions.get::<User>());
         (head, page).into_response()
     }
 }

@@ -6,11 +6,16 @@ mod app;
 mod connections;
 mod failure;
 mod files;
+mod html;
+mod live;
 mod mcp;
 mod mcp_tools;
+mod once;
 mod pages;
 mod peer;
 mod question;
+mod run_search;
+mod sessions;
 mod solve;
 mod timeline;
 
@@ -21,7 +26,7 @@ use tokio::net::TcpListener;
 
 use app::App;
 pub use mcp::serve_mcp;
-pub use pages::run::export_html;
+pub use pages::export_html;
 
 /// Serves until the future is dropped.
 pub async fn serve(engine: Engine, listener: TcpListener) {
@@ -31,15 +36,15 @@ pub async fn serve(engine: Engine, listener: TcpListener) {
         .merge(api::routes(&app))
         .merge(pages::routes(&app))
         .fallback(async || failure::Failure::not_found("there is nothing at this address"))
-        .layer(from_fn_with_state(app.clone(), access::guard));
+        .layer(from_fn_with_state(app.clone(), access::guard::guard));
     let site = guarded
         .merge(access::routes())
-        .merge(pages::assets::routes())
+        .merge(html::assets::routes())
         .merge(api::document::routes())
-        .layer(from_fn_with_state(app.clone(), access::refuse_cross_site))
+        .layer(from_fn_with_state(app.clone(), access::guard::refuse_cross_site))
         .layer(from_fn(failure::explain))
         .layer(map_request(connections::limit_body_time))
-        .layer(map_response(pages::protect))
+        .layer(map_response(html::policy::protect))
         .with_state(app);
     connections::accept(listener, site.merge(solve::routes(engine))).await;
 }

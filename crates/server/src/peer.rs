@@ -11,6 +11,7 @@ use axum::http::request::Parts;
 const FORWARDING_HEADERS: [&str; 6] =
     ["forwarded", "via", "x-real-ip", "true-client-ip", "cf-connecting-ip", "x-client-ip"];
 
+#[derive(Clone)]
 pub(crate) struct Peer {
     address: Option<SocketAddr>,
     headers: HeaderMap,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sleuth_agent::{Answer, Event, Json, Problem, RunStatus, TaskStatus};
+use sleuth_agent::{Answer, Event, Explanation, Json, Problem, RunStatus, TaskStatus};
 use sleuth_store::{Record, Store};
 
 #[derive(Default)]
@@ -28,6 +28,8 @@ pub(crate) enum Phase {
     Tools,
     Grader,
     Other,
+    /// No process was working on it.
+    Stopped,
 }
 
 pub(crate) struct Ending<'a> {
@@ -41,7 +43,9 @@ pub(crate) struct Judged<'a> {
     pub(crate) answer: &'a Json,
     pub(crate) correct: bool,
     pub(crate) reason: Option<&'a str>,
-    /// The last code that ran between the answer before and this one.
+    /// The seconds that the grader counted.
+    pub(crate) delay: Option<f64>,
+    /// The code that gave it, unless the model stated it.
     pub(crate) code: Option<String>,
 }
 
@@ -140,17 +144,21 @@ impl TaskLog {
     }
 
     pub(crate) fn judged(&self) -> Vec<Judged<'_>> {
-        let (mut judged, mut code, mut sent) = (Vec::new(), None, None);
+        let (mut judged, mut running, mut code, mut sent) = (Vec::new(), None, None, None);
         for event in self.events() {
             match event {
-                Event::ToolStarted { call } => code = call.code().or(code),
+                Event::ToolStarted { call } => running = call.code(),
+                // Calls that follow the one that answered fail, since they are not run.
+                Event::ToolFinished { failed: false, .. } => code = running.take(),
+                Event::ModelRequest { .. } => code = None,
                 Event::Submission { answer, .. } => sent = Some(answer),
-                Event::Verdict { correct, reason, .. } => {
+                Event::Verdict { correct, reason, delay, .. } => {
                     let reason = reason.as_deref().filter(|reason| !reason.trim().is_empty());
                     judged.extend(sent.take().map(|answer| Judged {
                         answer,
                         correct: *correct,
                         reason,
+                        delay: *delay,
                         code: code.take(),
                     }));
                 }
@@ -185,17 +193,43 @@ impl TaskLog {
         self.phases().last().unwrap_or(Phase::Reading)
     }
 
-    /// Milliseconds between each record and the next, but for those when the task was not at work.
+    /// Milliseconds between each record and the next.
     pub(crate) fn spent(&self) -> impl Iterator<Item = (Phase, u64)> {
         self.records.array_windows().zip(self.phases()).filter_map(|([record, next], phase)| {
-            let was_idle = matches!(record.event, Event::TaskFinished { .. })
-                || matches!(next.event, Event::TaskStarted { .. });
-            (!was_idle).then(|| (phase, millis_between(record.at, next.at)))
+            let phase = match (&record.event, &next.event) {
+                (_, Event::TaskStarted { .. }) => Phase::Stopped,
+                (Event::TaskFinished { .. }, _) => return None,
+                _ => phase,
+            };
+            Some((phase, millis_between(record.at, next.at)))
         })
     }
 
+    /// How long it was at work.
     pub(crate) fn millis(&self) -> u64 {
-        self.spent().map(|(_, millis)| millis).sum()
+        self.spent().filter(|(phase, _)| *phase != Phase::Stopped).map(|(_, millis)| millis).sum()
+    }
+
+    /// How long it lay between being interrupted and being taken up again.
+    pub(crate) fn outage_millis(&self) -> u64 {
+        self.spent().filter(|(phase, _)| *phase == Phase::Stopped).map(|(_, millis)| millis).sum()
+    }
+
+    pub(crate) fn explanation(&self) -> Option<&Explanation> {
+        self.events().rev().find_map(|event| match event {
+            Event::Explanation(explanation) => Some(explanation),
+            _ => None,
+        })
+    }
+
+    /// Each file or URL that could not be read before the model was asked, with the reason.
+    pub(crate) fn unreadable(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.events().filter_map(|event| match event {
+            Event::Evidence { source, format, text, .. } if format == "unreadable" => {
+                Some((source.as_str(), text.as_str()))
+            }
+            _ => None,
+        })
     }
 }
 

@@ -14,12 +14,12 @@ use sleuth_engine::settings::Secret;
 use subtle::ConstantTimeEq;
 use url::Url;
 
-use super::sessions::set_cookie;
+use super::guard::own_path;
 use super::sign_in::{Onward, refusal};
-use super::{User, own_path};
 use crate::app::App;
 use crate::failure::Failure;
 use crate::peer::Peer;
+use crate::sessions::{User, set_cookie};
 
 pub(super) const CALLBACK: &str = "/login/callback";
 /// Holds the flow's `state`, followed by the path to go on to.
@@ -28,7 +28,7 @@ const FLOW_TIME: Duration = Duration::from_secs(600);
 const REQUEST_TIME: Duration = Duration::from_secs(20);
 const MAX_REPLY_BYTES: usize = 1_000_000;
 
-pub(super) struct Provider<'a> {
+struct Provider<'a> {
     address: &'a Url,
     client_id: &'a str,
     client_secret: &'a Secret,
@@ -50,7 +50,7 @@ pub(super) struct Returned {
 }
 
 impl<'a> Provider<'a> {
-    pub(super) fn of(settings: &'a Settings) -> Option<Self> {
+    fn of(settings: &'a Settings) -> Option<Self> {
         Some(Self {
             address: &settings.oauth_provider,
             client_id: settings.oauth_client_id.as_deref()?,
@@ -164,7 +164,8 @@ pub(super) async fn finish(
     let flow = peer.cookies(COOKIE).find_map(|value| value.split_at_checked(value.find('/')?));
     let (state, next) = flow.unwrap_or_default();
     let onward = async {
-        let session = app.sessions.open(identify(&app, &peer, state, returned).await?, &peer)?;
+        let session =
+            app.sessions.open(identify(&app, &peer, state, returned).await?, &peer).await?;
         let cookies = AppendHeaders([session, set_cookie(COOKIE, "", Duration::ZERO, &peer)]);
         Ok((cookies, Redirect::to(own_path(next))).into_response())
     };
@@ -190,18 +191,10 @@ async fn identify(
         return refused(Problem::new(format!("Hugging Face did not sign you in ({reason})")));
     };
     let name = provider.user_name(&code, &redirect_uri(settings, peer)).await?;
-    if !admitted(settings).any(|admitted| admitted.eq_ignore_ascii_case(&name)) {
+    if !app.sessions.admits(&name) {
         let problem =
             Problem::new(format!("the user {} may not use this Sleuth", text::one_line(&name, 80)));
         return refused(problem.hint("its owner can add you to SLEUTH_SERVE__USERS"));
     }
     Ok(User { name: Some(name) })
-}
-
-/// The Space's owner and the listed users.
-fn admitted(settings: &Settings) -> impl Iterator<Item = &str> {
-    let in_id =
-        settings.space_id.as_deref().and_then(|id| id.split_once('/')).map(|(owner, _)| owner);
-    let owner = settings.space_author.as_deref().or(in_id);
-    settings.users.iter().map(String::as_str).chain(owner).filter(|name| !name.is_empty())
 }

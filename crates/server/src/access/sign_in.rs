@@ -8,12 +8,13 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use sleuth_agent::Problem;
 
-use super::oauth::Provider;
-use super::{User, is_admin_token, own_path};
+use super::guard::{is_admin_token, own_path};
 use crate::app::App;
 use crate::failure::Failure;
-use crate::pages::{self, layout, widgets, with_query};
+use crate::html::widgets::{self, with_query};
+use crate::html::{layout, policy};
 use crate::peer::Peer;
+use crate::sessions::User;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -38,14 +39,14 @@ pub(super) async fn page(
     if peer.header("sec-fetch-dest") == Some("iframe")
         && !app.engine.settings.space_hosts.is_empty()
     {
-        let policy = pages::content_policy("https://huggingface.co");
+        let policy = policy::content_policy("https://huggingface.co");
         let way_out = html! {
             p.muted { "Signing in does not work inside a frame." }
             a.button.primary href="/" target="_blank" { "Open Sleuth in a new tab" }
         };
         return ([(header::CONTENT_SECURITY_POLICY, policy)], card(way_out)).into_response();
     }
-    match app.sessions.user(&peer) {
+    match app.sessions.user(&peer).await {
         Some(_) => Redirect::to(own_path(&next)).into_response(),
         None => form(&app, &next, None).into_response(),
     }
@@ -61,12 +62,12 @@ pub(super) async fn with_token(
             .hint("it is not SECRET, and a made-up one changes each time Sleuth starts");
         return Ok(refusal(&app, &offer.next, Failure::new(StatusCode::FORBIDDEN, problem)));
     }
-    let cookie = app.sessions.open(User::default(), &peer)?;
+    let cookie = app.sessions.open(User::default(), &peer).await?;
     Ok(([cookie], Redirect::to(own_path(&offer.next))).into_response())
 }
 
-pub(super) async fn leave(State(app): State<App>, peer: Peer) -> impl IntoResponse {
-    ([app.sessions.close(&peer)], Redirect::to("/login"))
+pub(super) async fn leave(State(app): State<App>, peer: Peer) -> Result<Response, Failure> {
+    Ok(([app.sessions.close(&peer).await?], Redirect::to("/login")).into_response())
 }
 
 /// The sign-in page again, with why the last try failed.
@@ -75,7 +76,8 @@ pub(super) fn refusal(app: &App, next: &str, failure: Failure) -> Response {
 }
 
 fn form(app: &App, next: &str, problem: Option<&Problem>) -> Markup {
-    let (next, has_oauth) = (own_path(next), Provider::of(&app.engine.settings).is_some());
+    let (next, settings) = (own_path(next), &app.engine.settings);
+    let has_oauth = settings.oauth_client_id.is_some() && settings.oauth_client_secret.is_some();
     card(html! {
         @if let Some(problem) = problem { (widgets::problem(problem)) }
         @if has_oauth {

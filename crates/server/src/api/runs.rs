@@ -1,4 +1,4 @@
-//! Looking at runs, and stopping them.
+//! Looking at runs, stopping them and deleting them.
 
 use axum::Json;
 use axum::extract::{Query, State};
@@ -6,13 +6,13 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response, sse};
 use futures::StreamExt;
 use serde::Deserialize;
-use sleuth_store::RunFilter;
 use utoipa::IntoParams;
 
 use super::bodies::{Run, RunDetail};
 use crate::app::{App, Named};
 use crate::failure::{Error, Failure};
-use crate::pages::live::{Resume, event_stream};
+use crate::live::{Resume, event_stream};
+use crate::run_search::RunSearch;
 
 const USUAL_LIMIT: u32 = 100;
 const MAX_LIMIT: u32 = 1_000;
@@ -27,21 +27,17 @@ pub(super) struct Window {
 
 /// List runs, the newest first
 #[utoipa::path(
-    get, path = "/api/runs", tag = "Runs", params(Window),
+    get, path = "/api/runs", tag = "Runs", params(Window, RunSearch),
     responses((status = 200, description = "The runs", body = Vec<Run>)),
 )]
 pub(super) async fn list(
     State(app): State<App>,
     Query(window): Query<Window>,
+    Query(search): Query<RunSearch>,
 ) -> Result<Json<Vec<Run>>, Failure> {
     let (limit, offset) =
         (window.limit.unwrap_or(USUAL_LIMIT).min(MAX_LIMIT), window.offset.unwrap_or(0));
-    let runs = app
-        .engine
-        .store
-        .runs
-        .list(RunFilter { limit: Some(limit), offset, ..RunFilter::default() })
-        .await?;
+    let runs = app.list(search.filter(limit, offset)?).await?;
     Ok(Json(runs.into_iter().map(Run::from).collect()))
 }
 
@@ -77,6 +73,22 @@ pub(super) async fn cancel(
 ) -> Result<Json<RunDetail>, Failure> {
     app.cancel(&run.id).await?;
     RunDetail::load(&app, run.id).await.map(Json)
+}
+
+/// Delete a run with its log, its files and its uploads
+#[utoipa::path(
+    delete, path = "/api/runs/{id}", tag = "Runs", params(("id" = String, Path)),
+    responses(
+        (status = 204, description = "It is deleted"),
+        (status = 404, description = "No such run", body = Error),
+        (status = 409, description = "It is at work, or is a part of an evaluation", body = Error),
+    ),
+)]
+pub(super) async fn delete(
+    State(app): State<App>,
+    Named(run): Named,
+) -> Result<StatusCode, Failure> {
+    app.delete(&run).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Follow a run's log

@@ -5,18 +5,20 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Form};
 use maud::{Markup, html};
 use serde::Deserialize;
-use sleuth_agent::{Problem, text};
-use sleuth_engine::Engine;
-use sleuth_store::RunFilter;
+use sleuth_agent::Problem;
 
-use super::layout::{self, Tab};
-use super::live::{self, Frame, Resume};
-use super::{run, run_list, widgets};
-use crate::access::User;
+use super::actions::go_to;
+use super::ask_form::{self, QuestionDraft};
+use super::run_list;
 use crate::app::App;
 use crate::failure::Failure;
+use crate::html::layout::{self, Tab};
+use crate::html::widgets::{self, once, select, with_query};
+use crate::live::{self, Frame, Resume};
+use crate::once::ActionKey;
 use crate::peer::Peer;
-use crate::question::Question;
+use crate::run_search::RunSearch;
+use crate::sessions::User;
 
 const PAGE_LENGTH: u32 = 30;
 
@@ -36,8 +38,7 @@ pub(super) struct QuizForm {
 /// What the forms hold, and why one of them was refused.
 #[derive(Default)]
 struct Drafts {
-    question: String,
-    question_problem: Option<Problem>,
+    question: QuestionDraft,
     quiz: QuizForm,
     quiz_problem: Option<Problem>,
 }
@@ -45,42 +46,38 @@ struct Drafts {
 pub(super) async fn page(
     State(app): State<App>,
     Extension(user): Extension<User>,
+    Query(search): Query<RunSearch>,
     Query(Position { skip }): Query<Position>,
 ) -> Result<Markup, Failure> {
-    draw(&app, &user, skip, Drafts::default()).await
+    draw(&app, &user, &search, skip, Drafts::default()).await
 }
 
 pub(super) async fn live(
     State(app): State<App>,
+    Query(search): Query<RunSearch>,
     Query(Position { skip }): Query<Position>,
     resume: Resume,
 ) -> Response {
-    live::stream(&resume, (app, skip), |(app, skip)| async move {
-        let fragments = vec![runs(&app.engine, skip).await?];
-        Ok((Frame { fragments, ..Frame::default() }, (app, skip)))
+    live::stream(&resume, (app, search, skip), |(app, search, skip)| async move {
+        let fragments = vec![runs(&app, &search, skip).await?];
+        // A search reads the text of every run, so it is repeated less often.
+        let is_costly = !search.q.trim().is_empty();
+        Ok((Frame { fragments, is_costly, ..Frame::default() }, (app, search, skip)))
     })
 }
 
 pub(super) async fn ask(
     State(app): State<App>,
     Extension(user): Extension<User>,
+    key: ActionKey,
     peer: Peer,
     request: Request,
 ) -> Response {
-    let mut question = Question::default();
-    let started = async {
-        question.receive(&app, request).await?;
-        question.submit(&app, &peer, None).await
-    };
-    match started.await {
-        Ok(started) => run::go_to(&started.id).into_response(),
-        Err(Failure { status, problem }) => {
-            let drafts = Drafts {
-                question: question.question,
-                question_problem: Some(problem),
-                ..Drafts::default()
-            };
-            (status, draw(&app, &user, 0, drafts).await).into_response()
+    match ask_form::receive(&app, key, peer, None, request).await {
+        Ok(id) => go_to(&id).into_response(),
+        Err((status, question)) => {
+            let drafts = Drafts { question, ..Drafts::default() };
+            (status, draw(&app, &user, &RunSearch::default(), 0, drafts).await).into_response()
         }
     }
 }
@@ -88,44 +85,53 @@ pub(super) async fn ask(
 pub(super) async fn quiz(
     State(app): State<App>,
     Extension(user): Extension<User>,
+    key: ActionKey,
     peer: Peer,
     Form(quiz): Form<QuizForm>,
 ) -> Response {
-    match app.start_quiz(&quiz.url, Some(&quiz.email), &peer).await {
-        Ok(started) => run::go_to(&started.id).into_response(),
+    match app.start_quiz(key, &quiz.url, Some(&quiz.email), &peer).await {
+        Ok(id) => go_to(&id).into_response(),
         Err(Failure { status, problem }) => {
             let drafts = Drafts { quiz, quiz_problem: Some(problem), ..Drafts::default() };
-            (status, draw(&app, &user, 0, drafts).await).into_response()
+            (status, draw(&app, &user, &RunSearch::default(), 0, drafts).await).into_response()
         }
     }
 }
 
-async fn draw(app: &App, user: &User, skip: u32, drafts: Drafts) -> Result<Markup, Failure> {
-    app.engine.store.close_abandoned().await?;
-    let runs = runs(&app.engine, skip).await?;
+async fn draw(
+    app: &App,
+    user: &User,
+    search: &RunSearch,
+    skip: u32,
+    drafts: Drafts,
+) -> Result<Markup, Failure> {
+    let runs = runs(app, search, skip).await?;
     let content = html! {
         h1.unseen { "Sleuth" }
         @if app.engine.shared.models.is_local() {
             p.note.warn { "Sleuth is using its small embedded model. For a real quiz, set " code { "GOOGLE_API_KEY" } " or another provider's key." }
         }
-        div.starters { (question_form(app, &drafts)) (quiz_form(app, &drafts)) }
-        section.stack data-live={ "/live?skip=" (skip) } { h2 { "Runs" } (runs) }
+        div.starters { (ask_form::draw(app, None, &drafts.question)) (quiz_form(app, &drafts)) }
+        section #list.stack data-live=(address("/live", search, skip)) { h2 { "Runs" } (search_form(search)) (runs) }
     };
     Ok(layout::page("Runs", Some((user, Tab::Runs)), content))
 }
 
-fn question_form(app: &App, drafts: &Drafts) -> Markup {
-    let limit = app.max_upload_bytes();
+fn address(path: &str, RunSearch { q, kind, status }: &RunSearch, skip: u32) -> String {
+    with_query(path, &[("q", q), ("kind", kind), ("status", status), ("skip", &skip.to_string())])
+}
+
+fn search_form(search: &RunSearch) -> Markup {
+    let kinds =
+        [("", "Any kind"), ("ask", "Questions"), ("quiz", "Quizzes"), ("eval", "Evaluations")];
+    let statuses = ["", "queued", "running", "done", "partial", "failed", "cancelled"];
+    let statuses = statuses.map(|word| (word, if word.is_empty() { "Any status" } else { word }));
     html! {
-        form #ask.card.stack method="post" action="/ask" enctype="multipart/form-data" {
-            h2 { "Ask a question" }
-            @if let Some(problem) = &drafts.question_problem { (widgets::problem(problem)) }
-            textarea name="question" rows="3" required aria-label="Question" placeholder="Which region sold the most in the attached sheet?" { (drafts.question) }
-            label {
-                span { "Files " span.muted { "(up to " (text::size(limit)) " in all)" } }
-                input type="file" name="files" multiple data-max-bytes=(limit);
-            }
-            div.actions { button.primary { "Ask" } }
+        form #search.search action="/#list" role="search" {
+            input type="search" name="q" value=(search.q) maxlength="500" aria-label="Search" placeholder="Search questions, answers and file names";
+            label { span.unseen { "Kind" } (select("kind", &search.kind, &kinds)) }
+            label { span.unseen { "Status" } (select("status", &search.status, &statuses)) }
+            button { "Search" }
         }
     }
 }
@@ -134,9 +140,9 @@ fn quiz_form(app: &App, drafts: &Drafts) -> Markup {
     let usual_email = app.engine.settings.email.as_deref();
     let email = Some(drafts.quiz.email.as_str()).filter(|email| !email.is_empty()).or(usual_email);
     html! {
-        form #quiz.card.stack method="post" action="/quiz" {
+        form #quiz.card.stack method="post" action=(once("/quiz")) {
             h2 { "Solve a quiz" }
-            @if let Some(problem) = &drafts.quiz_problem { (widgets::problem(problem)) }
+            @if let Some(problem) = &drafts.quiz_problem { (widgets::refusal(problem)) }
             label { "Address of the first task" input type="url" name="url" required placeholder="https://" value=(drafts.quiz.url); }
             label { "Email to submit under" input name="email" inputmode="email" autocomplete="email" required value=[email]; }
             div.actions { button.primary { "Start the quiz" } }
@@ -144,17 +150,15 @@ fn quiz_form(app: &App, drafts: &Drafts) -> Markup {
     }
 }
 
-async fn runs(engine: &Engine, skip: u32) -> Result<Markup, Failure> {
-    let mut runs = engine
-        .store
-        .runs
-        .list(RunFilter { limit: Some(PAGE_LENGTH + 1), offset: skip, ..RunFilter::default() })
-        .await?;
+async fn runs(app: &App, search: &RunSearch, skip: u32) -> Result<Markup, Failure> {
+    let mut runs = app.list(search.filter(PAGE_LENGTH + 1, skip)?).await?;
     let has_older = runs.len() > PAGE_LENGTH as usize;
     runs.truncate(PAGE_LENGTH as usize);
     Ok(html! {
         div #runs.stack {
-            @if runs.is_empty() {
+            @if runs.is_empty() && !search.is_empty() {
+                (widgets::empty("No run matches", html! { "Try fewer words, or " a href="/#list" { "list them all" } "." }))
+            } @else if runs.is_empty() {
                 (widgets::empty("No runs here yet", html! {
                     "Ask a question above, or run " code { "sleuth practice" } " and start a quiz at the address that it prints."
                 }))
@@ -163,8 +167,8 @@ async fn runs(engine: &Engine, skip: u32) -> Result<Markup, Failure> {
             }
             @if skip > 0 || has_older {
                 nav.actions aria-label="Pages" {
-                    @if skip > 0 { a.button href={ "/?skip=" (skip.saturating_sub(PAGE_LENGTH)) "#runs" } { "Newer" } }
-                    @if has_older { a.button href={ "/?skip=" (skip.saturating_add(PAGE_LENGTH)) "#runs" } { "Older" } }
+                    @if skip > 0 { a.button href={ (address("/", search, skip.saturating_sub(PAGE_LENGTH))) "#list" } { "Newer" } }
+                    @if has_older { a.button href={ (address("/", search, skip.saturating_add(PAGE_LENGTH))) "#list" } { "Older" } }
                 }
             }
         }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use sleuth_agent::{RunKind, text};
 use sleuth_store::RunSummary;
 
-use super::widgets::{ago, badge, duration, number, whole_seconds};
+use crate::html::widgets::{ago, badge, duration, number, whole_seconds};
 
 pub(super) fn table(runs: &[RunSummary]) -> Markup {
     html! {
@@ -15,7 +15,13 @@ pub(super) fn table(runs: &[RunSummary]) -> Markup {
                     tr {
                         td { (badge(run.status.as_str())) }
                         td.wide.lead {
-                            a.line href={ "/runs/" (run.id) } { span.kind { (kind(run.kind)) } " " (text::one_line(&run.input, 160)) }
+                            a.line href={ "/runs/" (run.id) } { span.kind { (kind(run)) } " " (text::one_line(&run.input, 160)) }
+                            @if run.answer_preview.is_some() || !run.files.is_empty() {
+                                div.beneath {
+                                    @if let Some(answer) = &run.answer_preview { span.line.preview { (answer) } }
+                                    @if !run.files.is_empty() { span.line.muted.uploads { (run.files.join(", ")) } }
+                                }
+                            }
                         }
                         td.figure { @if let Some(score) = score(run) { (score) } }
                         td.figure { (time(run)) }
@@ -28,8 +34,9 @@ pub(super) fn table(runs: &[RunSummary]) -> Markup {
     }
 }
 
-pub(super) fn kind(kind: RunKind) -> &'static str {
-    match kind {
+pub(super) fn kind(run: &RunSummary) -> &'static str {
+    match run.kind {
+        RunKind::Ask if run.follows.is_some() => "Follow-up",
         RunKind::Ask => "Question",
         RunKind::Quiz => "Quiz",
         RunKind::Eval => "Evaluation",

@@ -11,12 +11,12 @@ use sleuth_store::RunSummary;
 use sleuth_workflows::eval::Row;
 
 use super::results::{self, Results};
-use crate::access::User;
 use crate::app::App;
 use crate::failure::Failure;
-use crate::pages::layout::{self, Tab};
-use crate::pages::run::heading;
-use crate::pages::widgets::{badge, date, stat};
+use crate::html::layout::{self, Tab};
+use crate::html::widgets::{badge, date, stat};
+use crate::pages::heading;
+use crate::sessions::User;
 
 const SIDES: [&str; 2] = ["Before", "After"];
 

@@ -15,13 +15,13 @@ use sleuth_store::{RunFilter, RunSummary};
 use sleuth_workflows::Job;
 use sleuth_workflows::eval::{EvalConfig, EvalJob, QuestionSet, Submitter, submit_answers};
 
-use super::layout::{self, Tab};
-use super::live::{self, Frame, Resume};
 use super::{run, run_list, widgets};
-use crate::access::User;
 use crate::app::{App, Named};
 use crate::failure::Failure;
+use crate::html::layout::{self, Tab};
+use crate::live::{self, Frame, Resume};
 use crate::peer::Peer;
+use crate::sessions::User;
 
 const LISTED: u32 = 50;
 const MAX_SAMPLES: u32 = 9;

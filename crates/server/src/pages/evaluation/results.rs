@@ -8,13 +8,13 @@ use sleuth_store::RunSummary;
 use sleuth_workflows::eval::{Report, Row, RowStatus, Submission, Totals, load_report};
 
 use super::Choices;
-use crate::access::User;
 use crate::app::App;
 use crate::failure::Failure;
-use crate::pages::live::{self, Frame, Resume};
-use crate::pages::run::heading;
+use crate::html::widgets::{self, badge, duration, sentence, stat};
+use crate::live::{self, Frame, Resume};
+use crate::pages::heading;
 use crate::pages::run_list;
-use crate::pages::widgets::{self, badge, duration, sentence, stat};
+use crate::sessions::User;
 use crate::timeline::Timeline;
 
 pub(in crate::pages) struct Results<'a> {

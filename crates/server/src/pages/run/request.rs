@@ -6,10 +6,10 @@ use maud::{Markup, html};
 use sleuth_agent::{Message, Part};
 use sleuth_store::{WholeRequest, requests};
 
-use crate::access::User;
 use crate::app::{App, Named};
 use crate::failure::Failure;
-use crate::pages::layout::{self, Tab};
+use crate::html::layout::{self, Tab};
+use crate::sessions::User;
 
 pub(in crate::pages) async fn page(
     State(app): State<App>,

@@ -4,21 +4,25 @@ use maud::{Markup, html};
 use sleuth_agent::{Event, Message, ToolCall, ToolSpec, text};
 use sleuth_store::{Record, WholeRequest};
 
-use super::View;
-use crate::pages::highlight;
-use crate::pages::widgets::{badge, block, duration, number, shortened};
-use crate::timeline::TaskLog;
+use super::answer::without_encoded_files;
+use super::view::RunView;
+use crate::html::highlight;
+use crate::html::widgets::{badge, block, duration, number, shortened};
+use crate::timeline::{TaskLog, millis_between};
 
-impl View<'_> {
+impl RunView<'_> {
     pub(super) fn steps(&self, task: &TaskLog) -> Markup {
         html! { @for (index, record) in task.records.iter().enumerate() { (self.step(task, index, record)) } }
     }
 
     fn step(&self, task: &TaskLog, index: usize, record: &Record) -> Markup {
-        let mut later = task.events().skip(index + 1);
+        let mut later = task.events().enumerate().skip(index + 1);
         match &record.event {
-            Event::TaskStarted { .. } if index > 0 => {
-                step("other", html! { "The task was taken up again" }, None, html! {})
+            Event::TaskStarted { .. }
+                if let Some(before) = index.checked_sub(1).and_then(|it| task.records.get(it)) =>
+            {
+                let title = html! { b { "Interrupted" } ", then taken up again" };
+                step("interrupted", title, Some(millis_between(before.at, record.at)), html! {})
             }
             Event::Evidence { source, format, text, millis, .. } => {
                 let verb = if format == "unreadable" { "Could not read" } else { "Read" };
@@ -29,7 +33,7 @@ impl View<'_> {
                 "reading",
                 html! { b { "Screenshot" } },
                 None,
-                html! { div.screenshot { (self.picture(task.number, file)) } },
+                html! { div.screenshot { (self.step_picture(task, index, file)) } },
             ),
             Event::ModelRequest { system, tools, messages, .. } => {
                 self.request(task, record, system.as_deref(), tools, messages)
@@ -52,18 +56,19 @@ impl View<'_> {
                 )
             }
             Event::ToolStarted { call } => {
-                let result = later.find(|event| matches!(event, Event::ToolFinished { call_id, .. } if *call_id == call.id));
+                let result = later.find(|(_, event)| matches!(event, Event::ToolFinished { call_id, .. } if *call_id == call.id));
                 self.call(task, call, result)
             }
             Event::Submission { endpoint, answer } => {
+                let (answer, files) = without_encoded_files(answer);
                 let title = html! { b { "Submitted" } " " code { (text::one_line(answer.as_str(), 120)) } " " span.muted { "to " (text::one_line(endpoint, 120)) } };
-                step("grader", title, None, html! {})
+                step("grader", title, None, files)
             }
-            Event::Verdict { correct, reason, millis, .. } => {
+            Event::Verdict { correct, reason, delay, millis, .. } => {
                 let reason = text::clip(reason.as_deref().unwrap_or_default(), 2_000);
                 step(
                     "grader",
-                    html! { (badge(if *correct { "correct" } else { "wrong" })) " " (reason) },
+                    html! { (badge(if *correct { "correct" } else { "wrong" })) " " (reason) " " (grader_delay(*delay)) },
                     Some(*millis),
                     html! {},
                 )
@@ -113,19 +118,20 @@ impl View<'_> {
         )
     }
 
-    fn call(&self, task: &TaskLog, call: &ToolCall, result: Option<&Event>) -> Markup {
+    fn call(&self, task: &TaskLog, call: &ToolCall, result: Option<(usize, &Event)>) -> Markup {
         let (name, input) = match call.code() {
             Some(code) => ("Python", highlight::python(&code)),
             None => (call.name.as_str(), block(&call.arguments)),
         };
         let title = html! { b { "Ran " (text::one_line(name, 60)) } };
-        let Some(Event::ToolFinished { output, failed, files, millis, .. }) = result else {
+        let Some((index, Event::ToolFinished { output, failed, files, millis, .. })) = result
+        else {
             return step("tools", title, None, input);
         };
         let content = html! {
             (input)
             div.output.failed[*failed] { (block(output)) }
-            @for file in files { (self.picture(task.number, file)) }
+            @for file in files { (self.step_picture(task, index, file)) }
         };
         step(
             "tools",
@@ -134,6 +140,10 @@ impl View<'_> {
             content,
         )
     }
+}
+
+pub(super) fn grader_delay(seconds: Option<f64>) -> Markup {
+    html! { @if let Some(seconds) = seconds { span.delay.muted.small { "The grader counted " (duration((seconds * 1e3) as u64)) "." } } }
 }
 
 fn title_line(title: Markup, millis: Option<u64>) -> Markup {

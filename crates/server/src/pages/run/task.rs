@@ -7,12 +7,16 @@ use regex::Regex;
 use sleuth_agent::{Answer, Event, RunKind, TaskStatus, text};
 use sleuth_store::now_millis;
 
-use super::{View, heading, time_bar};
-use crate::pages::highlight;
-use crate::pages::widgets::{self, badge, block, duration, outside_link, whole_seconds};
+use super::answer::without_encoded_files;
+use super::files::LISTED_FILES;
+use super::steps::grader_delay;
+use super::time_bar;
+use super::view::RunView;
+use crate::html::highlight;
+use crate::html::widgets::{self, badge, block, duration, outside_link, whole_seconds};
 use crate::timeline::{Judged, Phase, TaskLog, millis_between};
 
-impl View<'_> {
+impl RunView<'_> {
     pub(super) fn is_at_work(&self, task: &TaskLog) -> bool {
         self.run.status.is_open() && task.number >= self.run.tasks && task.ending().is_none()
     }
@@ -46,15 +50,15 @@ impl View<'_> {
                     span.ordinal { (number) }
                     (badge(state))
                     span.line.gist { (text::one_line(&gist, 140)) }
-                    code.line.given { @if let Some(answer) = answer { (text::one_line(&answer.plain(), 40)) } }
+                    code.line.given { @if let Some(answer) = answer { (answer.preview(40)) } }
                     (self.clock(task))
                 }
                 div.body {
                     @if in_full {
-                        (self.outcome(task))
+                        @if self.run.kind == RunKind::Quiz { (self.outcome(task)) }
                         ol.steps { (self.steps(task)) }
                         (time_bar::draw(task.spent()))
-                        (self.file_list(number))
+                        (self.file_lists(task, LISTED_FILES))
                     } @else {
                         a href={ "/runs/" (run) "?task=" (number) "#task-" (number) } { "Show this task" }
                     }
@@ -71,20 +75,20 @@ impl View<'_> {
             Phase::Model => "asking the model",
             Phase::Tools => "running a tool",
             Phase::Grader => "submitting",
-            Phase::Other => "working",
+            Phase::Other | Phase::Stopped => "working",
         };
         html! {
             span.clock id={ "clock-" (task.number) } {
                 @match deadline {
                     Some(end) if end >= now => { span.activity { (activity) " · " } b { (whole_seconds(millis_between(now, end))) " left" } }
                     Some(end) => { span.activity { (activity) " · " } b.late { (whole_seconds(millis_between(end, now))) " over" } }
-                    None => (duration(task.millis())),
+                    None => (duration(task.millis() + task.outage_millis())),
                 }
             }
         }
     }
 
-    /// The question, the answer, the grader's reason and the code, side by side.
+    /// Of a quiz task: the question, the answer, the grader's reason and the code, side by side.
     fn outcome(&self, task: &TaskLog) -> Markup {
         let (ending, mut judged) = (task.ending(), task.judged());
         let answer = ending.as_ref().and_then(|ending| ending.answer);
@@ -93,58 +97,36 @@ impl View<'_> {
             |judged| matches!(answer, Some(Answer::Json(json)) if json == judged.answer),
         );
         let judged = counted.map(|index| judged.swap_remove(index)).or_else(|| judged.pop());
-        let last_code = || {
-            task.events().rev().find_map(|event| {
-                if let Event::ToolStarted { call } = event { call.code() } else { None }
-            })
-        };
+        let last_code = task.events().rev().find_map(|event| match event {
+            Event::ToolStarted { call } => call.code(),
+            _ => None,
+        });
         let code = match &judged {
-            Some(judged) => judged.code.clone(),
-            None => ending.as_ref().and_then(|_| last_code()),
+            Some(judged) => judged.code.clone().map(|code| ("The code behind it", code)),
+            None => last_code
+                .filter(|_| ending.is_some())
+                .map(|code| ("The last code, which gave no answer", code)),
         };
         html! {
             div.outcome {
                 div.stack {
-                    (self.question(task))
-                    @if let Some(judged) = &judged {
-                        (verdict(judged))
-                    } @else if let Some(answer) = answer {
-                        div.verdict data-state="answered" {
-                            h3 { "Answer" }
-                            @match answer {
-                                Answer::Json(json) => div.answer { (widgets::shortened(&json.plain())) },
-                                Answer::File(name) => div.answer { (self.picture(task.number, name)) },
-                            }
-                        }
+                    div.question {
+                        h3 { "Task at " (outside_link(task.input())) }
+                        @if let Some(text) = self.page_text(task) { (block(&text)) }
                     }
-                    // A question's problem is the run's, which stands at the top of the page.
-                    @if let Some(problem) = ending.and_then(|ending| ending.problem).filter(|_| self.run.kind != RunKind::Ask) {
-                        (widgets::problem(problem))
+                    @if let outage @ 1.. = task.outage_millis() {
+                        p.note.warn.outage { "This task was interrupted for " (duration(outage)) ", while the grader's clock ran on." }
                     }
+                    @if let Some(judged) = &judged { (verdict(judged)) }
+                    @if let Some(problem) = ending.and_then(|ending| ending.problem) { (widgets::problem(problem)) }
                 }
-                @if let Some(code) = code {
-                    div { h3 { @if judged.is_some() || answer.is_some() { "The code behind it" } @else { "The last code" } } (highlight::python(&code)) }
-                }
+                @if let Some((title, code)) = code { div { h3 { (title) } (highlight::python(&code)) } }
             }
         }
     }
 
     fn page_text(&self, task: &TaskLog) -> Option<String> {
         task.page_text().filter(|_| self.run.kind == RunKind::Quiz).map(as_prose)
-    }
-
-    fn question(&self, task: &TaskLog) -> Markup {
-        let input = task.input();
-        html! {
-            @if self.run.kind == RunKind::Quiz {
-                div.question {
-                    h3 { "Task at " (outside_link(input)) }
-                    @if let Some(text) = self.page_text(task) { (block(&text)) }
-                }
-            } @else if heading::title(input) != input {
-                div.question { h3 { "The whole question" } (block(input)) }
-            }
-        }
     }
 }
 
@@ -161,13 +143,17 @@ fn verdict(judged: &Judged<'_>) -> Markup {
     } else {
         "Wrong, with no reason given."
     });
+    let (answer, files) = without_encoded_files(judged.answer);
     html! {
         div.verdict data-state=(if judged.correct { "correct" } else { "wrong" }) {
             h3 { "Answer sent" }
             // As JSON, since a wrong type is a common cause.
-            div.answer { (text::clip(judged.answer.as_str(), 600)) }
+            div.answer.value.long[answer.as_str().len() > 200] { (widgets::shortened(answer.as_str())) }
+            (files)
+            @if judged.code.is_none() { p.origin.muted.small { "No code gave this answer." } }
             h3 { "The grader said" }
             p.reason { (text::clip(reason, 2_000)) }
+            (grader_delay(judged.delay))
         }
     }
 }

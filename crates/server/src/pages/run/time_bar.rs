@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use crate::pages::widgets::duration;
+use crate::html::widgets::duration;
 use crate::timeline::Phase;
 
 fn name(phase: Phase) -> &'static str {
@@ -14,6 +14,7 @@ fn name(phase: Phase) -> &'static str {
         Phase::Tools => "tools",
         Phase::Grader => "grader",
         Phase::Other => "other",
+        Phase::Stopped => "interrupted",
     }
 }
 

@@ -15,15 +15,17 @@ use sleuth_agent::Problem;
 use crate::failure::Failure;
 
 const BETWEEN_FRAMES: Duration = Duration::from_millis(400);
+const BETWEEN_COSTLY_FRAMES: Duration = Duration::from_secs(2);
 const BEFORE_RECONNECTING: Duration = Duration::from_millis(1_500);
 
 #[derive(Default)]
-pub(super) struct Frame {
-    pub(super) fragments: Vec<Markup>,
+pub(crate) struct Frame {
+    pub(crate) fragments: Vec<Markup>,
     /// How far into a run's log the page has then come.
-    pub(super) seq: u32,
+    pub(crate) seq: u32,
     /// Nothing will change after this one.
-    pub(super) last: bool,
+    pub(crate) last: bool,
+    pub(crate) is_costly: bool,
 }
 
 /// Where a client wants a stream to start.
@@ -62,7 +64,7 @@ pub(crate) fn event_stream(
 }
 
 /// Calls `draw` again and again, and sends the fragments that the frame before did not hold.
-pub(super) fn stream<S, F>(resume: &Resume, state: S, draw: fn(S) -> F) -> Response
+pub(crate) fn stream<S, F>(resume: &Resume, state: S, draw: fn(S) -> F) -> Response
 where
     S: Send + 'static,
     F: Future<Output = Result<(Frame, S), Failure>> + Send + 'static,
@@ -73,6 +75,7 @@ where
         let (state, shown, pause) = next?;
         tokio::time::sleep(pause).await;
         let (frame, state) = draw(state).await.ok()?;
+        let pause = if frame.is_costly { BETWEEN_COSTLY_FRAMES } else { BETWEEN_FRAMES };
         let fragments: Vec<_> = frame.fragments.into_iter().map(Markup::into_string).collect();
         let fresh: Vec<_> =
             fragments.iter().filter(|fragment| !shown.contains(*fragment)).collect();
@@ -82,8 +85,7 @@ where
         });
         Some((
             event,
-            (!frame.last && !once)
-                .then(|| (state, fragments.into_iter().collect(), BETWEEN_FRAMES)),
+            (!frame.last && !once).then(|| (state, fragments.into_iter().collect(), pause)),
         ))
     });
     event_stream(frames.filter_map(std::future::ready))

@@ -1,10 +1,11 @@
 //! What surrounds every page.
 
+use axum::http::StatusCode;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use sleuth_agent::text;
+use sleuth_agent::{Problem, text};
 
-use super::assets;
-use crate::access::User;
+use super::{assets, widgets};
+use crate::sessions::User;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tab {
@@ -34,7 +35,7 @@ pub(crate) fn page(title: &str, visitor: Option<(&User, Tab)>, content: Markup) 
                     a href=(address) aria-current=[(tab == current).then_some("page")] { (name) }
                 }
             }
-            form.account method="post" action="/logout" {
+            form #sign-out.account method="post" action="/logout" {
                 @if let Some(name) = &user.name { span.muted { (name) } }
                 button.quiet { "Sign out" }
             }
@@ -42,13 +43,29 @@ pub(crate) fn page(title: &str, visitor: Option<(&User, Tab)>, content: Markup) 
     };
     let content = html! {
         p #offline.note.warn role="status" hidden { "The connection to Sleuth is lost, so this page may be out of date. " a href="" { "Reload" } }
+        p #signed-out.note.warn role="alert" hidden {
+            "You are signed out. " a href="/login" target="_blank" { "Sign in again" } " in a new tab and come back: what you typed and chose is still here."
+        }
+        div #refusal.stack {}
         (content)
     };
     document(title, head, bar, content)
 }
 
+pub(crate) fn error(status: StatusCode, problem: &Problem, user: Option<&User>) -> Markup {
+    let title = status.canonical_reason().unwrap_or("Error");
+    let content = html! {
+        section.card.stack.lone {
+            h1 { (title) }
+            (widgets::refusal(problem))
+            a.button href="/" { "Back to the runs" }
+        }
+    };
+    page(title, user.map(|user| (user, Tab::Runs)), content)
+}
+
 /// A page that needs no server and runs no script.
-pub(super) fn standalone(title: &str, content: Markup) -> Markup {
+pub(crate) fn standalone(title: &str, content: Markup) -> Markup {
     let head = html! {
         meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'";
         style { (PreEscaped(assets::STYLE)) }

@@ -21,7 +21,7 @@ const TOKENS: &str = r#"(?x)
   | [A-Za-z_][0-9A-Za-z_]*
 "#;
 
-pub(super) fn python(code: &str) -> Markup {
+pub(crate) fn python(code: &str) -> Markup {
     static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(TOKENS).ok());
     let code = shortened(code);
     let tokens = PATTERN.iter().flat_map(|pattern| {

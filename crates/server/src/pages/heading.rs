@@ -4,17 +4,21 @@ use maud::{Markup, html};
 use sleuth_agent::{RunKind, RunStatus, text};
 use sleuth_store::RunSummary;
 
+use crate::html::widgets::{self, action, badge, date, number, stat};
 use crate::pages::run_list;
-use crate::pages::widgets::{self, action, badge, date, number, stat};
 use crate::timeline::Timeline;
 
-pub(in crate::pages) fn heading(run: &RunSummary, timeline: &Timeline, is_online: bool) -> Markup {
+pub(super) fn heading(run: &RunSummary, timeline: &Timeline, is_online: bool) -> Markup {
     html! {
         header.heading {
             div {
                 p.eyebrow {
                     span role="status" { (badge(run.status.as_str())) }
-                    span { (run_list::kind(run.kind)) " " code { (run.id) } }
+                    // Apart from the other buttons, so that a second click never meets its opposite.
+                    @if is_online && run.status.is_open() {
+                        form method="post" action={ "/runs/" (run.id) "/cancel" } { button.danger.slim { "Cancel" } }
+                    }
+                    span { (run_list::kind(run)) " " code { (run.id) } }
                     span { (date(run.created)) }
                     @if let Some(parent) = run.parent.as_ref().filter(|_| is_online) {
                         a href={ "/runs/" (parent) } { "Part of an evaluation" }
@@ -22,7 +26,7 @@ pub(in crate::pages) fn heading(run: &RunSummary, timeline: &Timeline, is_online
                 }
                 h1 { (title(&run.input)) }
             }
-            @if is_online { (actions(run)) }
+            @if is_online { (actions(run, timeline)) }
         }
         @if let Some(problem) = &timeline.problem { (widgets::problem(problem)) }
         @for notice in &timeline.notices { p.note.warn { (notice) } }
@@ -33,27 +37,27 @@ pub(super) fn title(input: &str) -> String {
     text::one_line(input, 160)
 }
 
-fn actions(run: &RunSummary) -> Markup {
+fn actions(run: &RunSummary, timeline: &Timeline) -> Markup {
+    let was_stopped = matches!(run.status, RunStatus::Failed | RunStatus::Cancelled);
     let has_work_left = match run.kind {
-        RunKind::Ask => false,
-        RunKind::Quiz => matches!(run.status, RunStatus::Failed | RunStatus::Cancelled),
+        RunKind::Ask => was_stopped && timeline.latest().is_none_or(|task| task.ending().is_none()),
+        RunKind::Quiz => was_stopped,
         RunKind::Eval => run.status != RunStatus::Done,
     };
     let address = |verb| format!("/runs/{}/{verb}", run.id);
     html! {
         div.actions {
-            @if run.status.is_open() {
-                (action(&address("cancel"), "Cancel", "danger"))
-            } @else {
-                @if has_work_left { (action(&address("resume"), "Resume", "")) }
-                (action(&address("again"), "Run again", ""))
-            }
             a.button href=(address("export")) title="Download this run as one HTML file" { "Export" }
+            @if !run.status.is_open() {
+                @if run.parent.is_none() { a.button.danger href=(address("delete")) { "Delete" } }
+                (action(&address("again"), "Run again"))
+                @if has_work_left { (action(&address("resume"), "Resume")) }
+            }
         }
     }
 }
 
-pub(in crate::pages) fn cost(calls: u64, input_tokens: u64, output_tokens: u64) -> Markup {
+pub(super) fn cost(calls: u64, input_tokens: u64, output_tokens: u64) -> Markup {
     html! {
         (stat("Model calls", number(calls)))
         (stat("Tokens in", number(input_tokens)))

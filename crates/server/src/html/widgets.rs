@@ -10,7 +10,7 @@ use crate::timeline::millis_between;
 const SHOWN_BYTES: usize = 20_000;
 
 /// The stylesheet gives each known word its colour and its sign.
-pub(super) fn badge(word: &str) -> Markup {
+pub(crate) fn badge(word: &str) -> Markup {
     html! { span.badge data-state=(word) { (word) } }
 }
 
@@ -23,9 +23,29 @@ pub(crate) fn problem(problem: &Problem) -> Markup {
     }
 }
 
+/// Why a form was refused. The script takes this from the reply, and leaves the form as it is.
+pub(crate) fn refusal(why: &Problem) -> Markup {
+    html! { div.refusal { (problem(why)) } }
+}
+
+/// Hints are stored as the command line shows them. Here a button does what their command does.
+fn with_buttons(message: &str) -> String {
+    const BUTTONS: [(&str, &str); 2] = [
+        ("sleuth runs resume", "the Resume button"),
+        ("sleuth doctor --online", "“Try the models” on the Status page"),
+    ];
+    let part = |(index, part): (usize, &str)| match BUTTONS.iter().find(|it| part.starts_with(it.0))
+    {
+        _ if index % 2 == 0 => part.to_owned(),
+        Some((_, button)) => (*button).to_owned(),
+        None => format!("`{part}`"),
+    };
+    message.split('`').enumerate().map(part).collect()
+}
+
 /// A message as a sentence, with what stands between backticks as code.
-pub(super) fn sentence(message: &str) -> Markup {
-    let mut message = text::clip(message.trim_end_matches('.'), 2_000);
+pub(crate) fn sentence(message: &str) -> Markup {
+    let mut message = with_buttons(&text::clip(message.trim_end_matches('.'), 2_000));
     // A first word such as a file's name must stay as it is.
     let is_word = message
         .split(' ')
@@ -42,29 +62,44 @@ pub(super) fn sentence(message: &str) -> Markup {
     }
 }
 
-pub(super) fn shortened(content: &str) -> String {
+pub(crate) fn shortened(content: &str) -> String {
     text::clip(content.trim_end(), SHOWN_BYTES)
 }
 
-pub(super) fn block(content: &str) -> Markup {
+pub(crate) fn block(content: &str) -> Markup {
     // The inner element keeps a first line break, which `pre` would drop.
     html! { pre { samp { (shortened(content)) } } }
 }
 
-pub(super) fn empty(title: &str, advice: Markup) -> Markup {
+pub(crate) fn empty(title: &str, advice: Markup) -> Markup {
     html! { div.empty { p { strong { (title) } } p.muted { (advice) } } }
 }
 
-pub(super) fn action(address: &str, label: &str, class: &str) -> Markup {
-    html! { form method="post" action=(address) { button class=(class) { (label) } } }
+pub(crate) fn action(address: &str, label: &str) -> Markup {
+    html! { form method="post" action=(once(address)) { button { (label) } } }
 }
 
-pub(super) fn stat(name: &str, value: impl maud::Render) -> Markup {
+/// The address for a form that takes effect once, however often it is sent.
+pub(crate) fn once(address: &str) -> String {
+    format!("{address}?once={:016x}", fastrand::u64(..))
+}
+
+pub(crate) fn with_query(path: &str, pairs: &[(&str, &str)]) -> String {
+    let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    format!("{path}?{query}")
+}
+
+/// `options` are values with their labels.
+pub(crate) fn select(name: &str, chosen: &str, options: &[(&str, &str)]) -> Markup {
+    html! { select name=(name) { @for (value, label) in options { option value=(value) selected[*value == chosen] { (label) } } } }
+}
+
+pub(crate) fn stat(name: &str, value: impl maud::Render) -> Markup {
     html! { div { dt { (name) } dd { (value) } } }
 }
 
 /// A link where `address` is a web address, and plain text otherwise.
-pub(super) fn outside_link(address: &str) -> Markup {
+pub(crate) fn outside_link(address: &str) -> Markup {
     let shown = text::one_line(address, 200);
     match sleuth_session::urls::parse_url(address) {
         Ok(url) => html! { a href=(url) target="_blank" rel="noreferrer" { (shown) } },
@@ -72,7 +107,7 @@ pub(super) fn outside_link(address: &str) -> Markup {
     }
 }
 
-pub(super) fn duration(millis: u64) -> String {
+pub(crate) fn duration(millis: u64) -> String {
     match millis {
         0..1_000 => format!("{millis} ms"),
         1_000..10_000 => format!("{:.1} s", millis as f64 / 1e3),
@@ -81,7 +116,7 @@ pub(super) fn duration(millis: u64) -> String {
 }
 
 /// For a clock that is running, which would flicker with any finer unit.
-pub(super) fn whole_seconds(millis: u64) -> String {
+pub(crate) fn whole_seconds(millis: u64) -> String {
     match millis / 1_000 {
         seconds @ 0..60 => format!("{seconds} s"),
         seconds @ 60..3_600 => format!("{} min {} s", seconds / 60, seconds % 60),
@@ -90,21 +125,21 @@ pub(super) fn whole_seconds(millis: u64) -> String {
 }
 
 /// `1,234,567`.
-pub(super) fn number(value: impl Into<u64>) -> String {
+pub(crate) fn number(value: impl Into<u64>) -> String {
     match value.into() {
         value @ 0..1_000 => value.to_string(),
         value => format!("{},{:03}", number(value / 1_000), value % 1_000),
     }
 }
 
-pub(super) fn date(at: i64) -> String {
+pub(crate) fn date(at: i64) -> String {
     jiff::Timestamp::from_millisecond(at)
         .unwrap_or_default()
         .strftime("%Y-%m-%d %H:%M UTC")
         .to_string()
 }
 
-pub(super) fn ago(at: i64) -> Markup {
+pub(crate) fn ago(at: i64) -> Markup {
     let words = match millis_between(at, now_millis()) / 60_000 {
         0 => "just now".to_owned(),
         minutes @ 1..60 => format!("{minutes} min ago"),

@@ -7,8 +7,6 @@ use axum::http::header;
 use axum::routing::get;
 use sha2::{Digest, Sha256};
 
-use crate::app::App;
-
 pub(super) const STYLE: &str = include_str!("../../assets/style.css");
 pub(super) const ICON: &str = include_str!("../../assets/icon.svg");
 
@@ -26,7 +24,7 @@ pub(super) fn address(name: &str) -> String {
     format!("/static/{name}?v={}", *VERSION)
 }
 
-pub(crate) fn routes() -> Router<App> {
+pub(crate) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     ASSETS.into_iter().fold(Router::new(), |routes, (name, kind, content)| {
         let headers =
             [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=31536000, immutable")];

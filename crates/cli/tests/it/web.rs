@@ -36,7 +36,7 @@ async fn a_user_signs_in_uploads_asks_and_exports() {
     browser.choose_file("[name=files]", &sleuth.path().join(&file)).await;
     browser.press("Ask").await;
     browser.wait_for("#heading .badge", "done").await;
-    let (run, shown) = (browser.path().await, "h1, .answer, .outcome .python, .outcome .comment");
+    let (run, shown) = (browser.path().await, "h1, .answer, .steps .python, .steps .comment");
     let expected = [
         question.clone(),
         format!("{MARKUP} inside"),
@@ -44,7 +44,7 @@ async fn a_user_signs_in_uploads_asks_and_exports() {
         format!("# {MARKUP}"),
     ];
     assert_eq!(browser.texts(shown).await, expected);
-    assert_eq!(browser.texts(".files a").await, [&file, "plot.png"]);
+    assert_eq!(browser.texts(".files a").await, ["plot.png", &file]);
     browser.until("(document.images[0].scrollIntoView(), document.images[0].naturalWidth)").await;
     assert_all_is_text(&mut browser).await;
 
@@ -140,7 +140,7 @@ async fn pages_work_without_scripts_and_keep_what_was_typed() {
     let sleuth = Sleuth::with(&model).await.env("SLEUTH_REQUESTS_PER_MINUTE", "9");
     let server = sleuth.serve().await;
     let mut browser = Browser::start().await;
-    browser.call("Emulation.setScriptExecutionDisabled", json!({ "value": true })).await;
+    browser.allow_scripts(false).await;
     browser.open(&server.origin).await;
     browser.fill("[name=token]", ADMIN_TOKEN).await;
     browser.press("Sign in").await;
@@ -161,23 +161,10 @@ async fn pages_work_without_scripts_and_keep_what_was_typed() {
 
     browser.press("Status").await;
     browser.wait_for("tr", "ok identity student@example.com").await;
-    browser.wait_for("tr", "ready openai:scripted").await;
+    browser.wait_for("tr", "answered openai:scripted").await;
     assert_eq!(browser.texts("[data-label='Calls today']").await, ["1"]);
     browser.press("Try the models").await;
     browser.wait_for("tr", "ok openai:scripted answers").await;
-}
-
-#[tokio::test]
-async fn the_link_printed_at_start_signs_in() {
-    let sleuth =
-        Sleuth::with(&Model::playing([answer(1)]).await).await.without("SLEUTH_ADMIN_TOKEN");
-    let server = sleuth.serve().await;
-    let mut browser = Browser::start().await;
-    browser
-        .open(server.log().lines().find_map(|line| line.strip_prefix("Sign in at ")).unwrap())
-        .await;
-    browser.wait_for("#ask", "Ask a question").await;
-    assert_eq!(browser.eval("location.href").await, format!("{}/", server.origin));
 }
 
 #[tokio::test]

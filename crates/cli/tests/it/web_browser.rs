@@ -73,19 +73,41 @@ impl Browser {
             process,
             _profile: profile,
         };
-        let tab = browser.call("Target.createTarget", json!({ "url": "about:blank" })).await;
-        let attached = browser
-            .call("Target.attachToTarget", json!({ "targetId": tab["targetId"], "flatten": true }))
-            .await;
-        browser.session = attached["sessionId"].as_str().map(str::to_owned);
-        browser.call("Runtime.enable", json!({})).await;
-        browser.call("Log.enable", json!({})).await;
+        browser.new_window().await;
         browser
     }
 
+    /// Goes on in a new window, and returns the one before.
+    pub(crate) async fn new_window(&mut self) -> Option<String> {
+        let before = self.session.take();
+        let tab = self
+            .call("Target.createTarget", json!({ "url": "about:blank", "newWindow": true }))
+            .await;
+        let attached = self
+            .call("Target.attachToTarget", json!({ "targetId": tab["targetId"], "flatten": true }))
+            .await;
+        self.session = attached["sessionId"].as_str().map(str::to_owned);
+        self.call("Runtime.enable", json!({})).await;
+        self.call("Log.enable", json!({})).await;
+        before
+    }
+
+    /// Returns the window that is left.
+    pub(crate) fn switch_to(&mut self, window: Option<String>) -> Option<String> {
+        std::mem::replace(&mut self.session, window)
+    }
+
+    pub(crate) async fn allow_scripts(&mut self, allowed: bool) {
+        self.call("Emulation.setScriptExecutionDisabled", json!({ "value": !allowed })).await;
+    }
+
     pub(crate) async fn signed_in(server: &Server) -> Self {
+        Self::signed_in_at(&server.origin).await
+    }
+
+    pub(crate) async fn signed_in_at(origin: &str) -> Self {
         let mut browser = Self::start().await;
-        browser.open(&server.origin).await;
+        browser.open(origin).await;
         browser.fill("[name=token]", ADMIN_TOKEN).await;
         browser.press("Sign in").await;
         browser.wait_for("#ask", "Ask a question").await;
@@ -121,7 +143,8 @@ impl Browser {
     }
 
     pub(crate) async fn eval(&mut self, expression: &str) -> Value {
-        let params = json!({ "expression": expression, "returnByValue": true });
+        let params =
+            json!({ "expression": expression, "returnByValue": true, "awaitPromise": true });
         self.call("Runtime.evaluate", params).await["result"]["value"].clone()
     }
 
@@ -176,6 +199,11 @@ impl Browser {
 
     /// Clicks the button, link or fold whose text starts with `label`, with the mouse.
     pub(crate) async fn press(&mut self, label: &str) {
+        let at = self.place_of(label).await;
+        self.click(&at, 1).await;
+    }
+
+    pub(crate) async fn place_of(&mut self, label: &str) -> Value {
         let middle = format!(
             "[...document.querySelectorAll('button, a, summary')]
                 .filter(it => it.innerText.startsWith({}) && it.checkVisibility()).slice(0, 1)
@@ -183,12 +211,53 @@ impl Browser {
                 .map(box => [box.x + box.width / 2, box.y + box.height / 2])[0]",
             json!(label)
         );
-        let at = self.until(&middle).await;
+        self.until(&middle).await
+    }
+
+    /// A `count` of 2 is the second click of a double click.
+    pub(crate) async fn click(&mut self, at: &Value, count: u32) {
         for kind in ["mousePressed", "mouseReleased"] {
-            let click =
-                json!({ "type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1 });
+            let click = json!({ "type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": count });
             self.call("Input.dispatchMouseEvent", click).await;
         }
+    }
+
+    /// Asks in the page's form, and waits until the new run has ended.
+    pub(crate) async fn ask(&mut self, question: &str, file: Option<&Path>) {
+        self.fill("[name=question]", question).await;
+        if let Some(file) = file {
+            self.choose_file("[name=files]", file).await;
+        }
+        self.press("Ask").await;
+        self.wait_for("h1", question).await;
+        self.wait_for("#next", "Ask a follow-up").await;
+    }
+
+    /// The bytes behind the link whose text is `label`.
+    pub(crate) async fn download(&mut self, label: &str) -> Vec<u8> {
+        let link =
+            format!("[...document.links].find(it => it.innerText == {})?.href", json!(label));
+        let address = self.until(&link).await;
+        let bytes = self
+            .eval(&format!("fetch({address}).then(it => it.bytes()).then(it => [...it])"))
+            .await;
+        serde_json::from_value(bytes).unwrap()
+    }
+
+    /// The red, green and blue of the first pixel of each picture.
+    pub(crate) async fn colours(&mut self, selector: &str) -> Value {
+        self.until("true").await;
+        self.eval(&format!(
+            "Promise.all([...document.querySelectorAll({})].map(async it => {{
+                it.loading = 'eager';
+                await it.decode();
+                const canvas = new OffscreenCanvas(1, 1).getContext('2d');
+                canvas.drawImage(it, 0, 0);
+                return [...canvas.getImageData(0, 0, 1, 1).data].slice(0, 3);
+            }}))",
+            json!(selector)
+        ))
+        .await
     }
 
     pub(crate) async fn path(&mut self) -> String {

@@ -79,7 +79,7 @@ async fn an_evaluation_is_watched_stopped_resumed_and_submitted() {
     );
     assert_holds(&server.get(&format!("{run}/export")).text(200).await, "Submitted as ada");
     browser.press("Slow").await;
-    browser.wait_for(".answer", "2").await;
+    browser.wait_for("#result .answer", "2").await;
     browser.press("Part of an evaluation").await;
     browser.wait_for("#row-2", "answered Slow 2").await;
 }

@@ -5,6 +5,7 @@ use std::io::{BufReader, Read};
 
 use sleuth_agent::{Problem, text};
 use zip::ZipArchive;
+use zip::result::ZipError;
 
 use crate::input::InputFile;
 use crate::{decode, limits};
@@ -19,8 +20,14 @@ pub(crate) struct Package<'a> {
 impl<'a> Package<'a> {
     /// Refuses a package that declares more members or bytes than the limits allow.
     pub(crate) fn open(input: &'a InputFile<'a>) -> Result<Self, Problem> {
-        let zip = ZipArchive::new(BufReader::new(input.open()?))
-            .map_err(|error| input.corrupt("ZIP file", error))?;
+        let zip = ZipArchive::new(BufReader::new(input.open()?)).map_err(|error| match error {
+            // Few know that a workbook is a ZIP file, and fewer the names of a ZIP file's parts.
+            ZipError::InvalidArchive(_) => {
+                Problem::new(format!("{} is damaged or cut short", input.name))
+                    .hint("get a fresh copy")
+            }
+            error => input.corrupt("ZIP file", error),
+        })?;
         let limits = &input.context.limits;
         let room = limits::bytes(limits.unpacked_mb);
         if zip.len() as u64 > limits.members {

@@ -80,7 +80,7 @@ async fn an_archive_past_a_limit_is_refused() {
 #[tokio::test]
 async fn a_locked_or_broken_archive_says_so() {
     let mut file = zip(&[("x", "secret and long enough")]);
-    assert!(refusal("a.zip", &file[..40]).await.starts_with("a.zip is not a valid ZIP file"));
+    assert!(refusal("a.zip", &file[..40]).await.starts_with("a.zip is damaged or cut short"));
     let directory = file.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
     for flags in [6, directory + 8] {
         file[flags] |= 1;

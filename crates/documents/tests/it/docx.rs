@@ -217,7 +217,7 @@ async fn a_bad_file_is_refused_with_its_cause() {
     assert!(
         refusal("a.docx", &zip(&annotated())[..200])
             .await
-            .starts_with("a.docx is not a valid ZIP file")
+            .starts_with("a.docx is damaged or cut short")
     );
     survives_damaged_parts("a.docx", &members(&(outline() + &table()))).await;
     survives_damaged_parts("a.docx", &annotated()).await;

@@ -68,7 +68,7 @@ Fill #00B050: B2:C3; AA9
     fixture.loaded(&document.tables).await;
 
     let bytes = fixture.bytes("a.xlsx");
-    assert!(refusal("a.xlsx", &bytes[..900]).await.starts_with("a.xlsx is not a valid ZIP file"));
+    assert!(refusal("a.xlsx", &bytes[..900]).await.starts_with("a.xlsx is damaged or cut short"));
     // Damage to compressed parts would never reach the XML.
     let mut archive = ::zip::ZipArchive::new(std::io::Cursor::new(bytes)).unwrap();
     let parts: Vec<_> = (0..archive.len())

@@ -22,7 +22,7 @@ impl RunView<'_> {
             @for (source, reason) in unreadable.iter().take(SHOWN_WARNINGS) {
                 div.note.warn.unreadable {
                     p { strong { (text::one_line(source, 200)) " could not be read" } @if turn.answer.is_some() { ", so the answer may lack what it holds" } "." }
-                    p { (sentence(reason.lines().next().unwrap_or_default())) }
+                    p { @for part in reason.split("\nhint: ") { (sentence(part)) " " } }
                 }
             }
             @if let more @ 1.. = unreadable.len().saturating_sub(SHOWN_WARNINGS) {

@@ -6,16 +6,19 @@ use std::time::Duration;
 use axum::extract::{DefaultBodyLimit, FromRequestParts, RawPathParams};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use sleuth_agent::Problem;
+use sleuth_agent::{Problem, RunStatus};
 use sleuth_engine::Engine;
-use sleuth_store::RunSummary;
+use sleuth_engine::doctor::Finding;
+use sleuth_store::{RunFilter, RunSummary};
 use sleuth_workflows::eval::EvalJob;
 use sleuth_workflows::quiz::QuizJob;
-use sleuth_workflows::{Job, RunHandle, RunRequest};
+use sleuth_workflows::{Job, RunRequest};
+use tokio::sync::watch;
 
-use crate::access::Sessions;
 use crate::failure::Failure;
+use crate::once::{ActionKey, RecentActions};
 use crate::peer::Peer;
+use crate::sessions::Sessions;
 use crate::solve::Guesses;
 
 /// Of a question, or any other body that is held in memory.
@@ -25,13 +28,23 @@ const CANCEL_TIME: Duration = Duration::from_secs(15);
 #[derive(Clone)]
 pub(crate) struct App {
     pub(crate) engine: Engine,
-    pub(crate) sessions: Arc<Sessions>,
+    pub(crate) sessions: Sessions,
     pub(crate) guesses: Arc<Guesses>,
+    pub(crate) actions: Arc<RecentActions>,
+    /// When the models and search sources were last tried, and what came of it.
+    pub(crate) online_findings: watch::Sender<Option<(i64, Vec<Finding>)>>,
 }
 
 impl App {
     pub(crate) fn new(engine: Engine) -> Self {
-        Self { engine, sessions: Arc::default(), guesses: Arc::default() }
+        let (guesses, actions, online_findings) = Default::default();
+        Self {
+            sessions: Sessions(Arc::clone(&engine.settings)),
+            engine,
+            guesses,
+            actions,
+            online_findings,
+        }
     }
 
     /// Does work on the disk away from the async runtime.
@@ -54,37 +67,42 @@ impl App {
         DefaultBodyLimit::max(bytes.try_into().unwrap_or(usize::MAX))
     }
 
-    pub(crate) async fn submit(
-        &self,
-        request: impl Into<RunRequest>,
-    ) -> Result<RunHandle, Failure> {
-        Ok(self.engine.runner.submit(RunRequest { served: true, ..request.into() }).await?)
+    /// Returns the run's id, as the other ways to start one do.
+    pub(crate) async fn submit(&self, request: impl Into<RunRequest>) -> Result<String, Failure> {
+        Ok(self.engine.runner.submit(RunRequest { served: true, ..request.into() }).await?.id)
+    }
+
+    pub(crate) async fn start(&self, key: ActionKey, job: Job) -> Result<String, Failure> {
+        let (app, content) = (self.clone(), serde_json::json!(job).to_string());
+        self.actions.once(key, content, async move { app.submit(job).await }).await
     }
 
     pub(crate) async fn start_quiz(
         &self,
+        key: ActionKey,
         url: &str,
         email: Option<&str>,
         peer: &Peer,
-    ) -> Result<RunHandle, Failure> {
+    ) -> Result<String, Failure> {
         let email = email.map(str::trim).filter(|email| !email.is_empty());
         let email = email.or(self.engine.settings.email.as_deref());
         let job = QuizJob::new(url, email, peer.is_local()).map_err(Failure::bad_request)?;
-        self.submit(Job::Quiz(job)).await
+        self.start(key, Job::Quiz(job)).await
     }
 
-    pub(crate) async fn repeat(&self, run: &RunSummary) -> Result<RunHandle, Failure> {
-        match self.engine.store.job(&run.id).await? {
-            // A public submission is never repeated unasked, and a folder of answers would be kept as it is.
-            Job::Eval(job) => {
-                self.submit(Job::Eval(EvalJob { submit: None, out: None, ..job })).await
-            }
-            _ => Ok(self.engine.runner.repeat(&run.id, true).await?),
+    pub(crate) async fn repeat(&self, key: ActionKey, run: RunSummary) -> Result<String, Failure> {
+        // A public submission is never repeated unasked, and a folder of answers would be kept as it is.
+        if let Job::Eval(job) = self.engine.store.job(&run.id).await? {
+            return self.start(key, Job::Eval(EvalJob { submit: None, out: None, ..job })).await;
         }
+        let runner = self.engine.runner.clone();
+        self.actions.once(key, (), async move { Ok(runner.repeat(&run.id, true).await?.id) }).await
     }
 
-    pub(crate) async fn resume(&self, run: RunSummary) -> Result<RunHandle, Failure> {
-        self.engine.runner.resume(&run.id).await.map_err(Failure::conflict)
+    pub(crate) async fn resume(&self, key: ActionKey, run: RunSummary) -> Result<String, Failure> {
+        let runner = self.engine.runner.clone();
+        let resume = async move { Ok(runner.resume(&run.id).await.map_err(Failure::conflict)?.id) };
+        self.actions.once(key, (), resume).await
     }
 
     /// Returns once the run has stopped. One that has already finished is left as it is.
@@ -92,19 +110,38 @@ impl App {
         if let Some(handle) = self.engine.runner.running(id) {
             handle.cancel();
             let _ = tokio::time::timeout(CANCEL_TIME, handle.wait()).await;
-        } else if self.run(id).await?.status.is_open() {
+            return Ok(());
+        }
+        self.engine.store.end_if_abandoned(id, RunStatus::Cancelled, None).await?;
+        if self.run(id).await?.status.is_open() {
             let problem = Problem::new("another Sleuth process is working on this run");
             return Err(Failure::conflict(problem.hint("stop it where it was started")));
         }
         Ok(())
     }
 
+    pub(crate) async fn delete(&self, run: &RunSummary) -> Result<(), Failure> {
+        self.engine.store.delete(run).await.map_err(Failure::conflict)
+    }
+
     pub(crate) async fn run(&self, id: &str) -> Result<RunSummary, Failure> {
-        self.engine.store.runs.get(id).await?.ok_or_else(|| {
+        let store = &self.engine.store;
+        let mut run = store.runs.get(id).await?;
+        // A command that was killed could not say so.
+        if run.as_ref().is_some_and(|run| run.status.is_open() && !run.served) {
+            store.close_abandoned().await?;
+            run = store.runs.get(id).await?;
+        }
+        run.ok_or_else(|| {
             let problem = Problem::new("there is no such run")
-                .hint("check the id; old runs are deleted after a time");
+                .hint("check the id; the run may have been deleted");
             Failure::new(StatusCode::NOT_FOUND, problem)
         })
+    }
+
+    pub(crate) async fn list(&self, filter: RunFilter) -> Result<Vec<RunSummary>, Failure> {
+        self.engine.store.close_abandoned().await?;
+        Ok(self.engine.store.runs.list(filter).await?)
     }
 }
 

@@ -8,12 +8,13 @@ use serde::Deserialize;
 use sleuth_agent::{Problem, text};
 use sleuth_store::Upload;
 use sleuth_workflows::ask::{AskJob, local_job, question_to_follow};
-use sleuth_workflows::{Job, RunHandle, RunRequest};
+use sleuth_workflows::{Job, RunRequest};
 use tempfile::TempPath;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use crate::app::{App, MAX_TEXT_BYTES};
 use crate::failure::Failure;
+use crate::once::ActionKey;
 use crate::peer::Peer;
 
 const MAX_FILES: usize = 100;
@@ -31,9 +32,9 @@ pub(crate) struct Question {
     /// Have a fresh conversation check the answer
     #[serde(default)]
     pub(crate) verify: bool,
-    /// Each under the name that it came with. Dropping them deletes them.
+    /// Each with the name that it came with, and its size. Dropping them deletes them.
     #[serde(skip)]
-    files: Vec<(String, TempPath)>,
+    files: Vec<(String, u64, TempPath)>,
 }
 
 pub(crate) fn is_multipart(headers: &HeaderMap) -> bool {
@@ -100,11 +101,12 @@ impl Question {
             let problem = Problem::new(format!("there are more than {MAX_FILES} files"));
             return Err(Failure::bad_request(problem.hint("send a ZIP of them")));
         }
-        let name = field.file_name().unwrap_or_default().to_owned();
+        // This is how forms write a quotation mark in a name.
+        let name = field.file_name().unwrap_or_default().replace("%22", "\"");
         let kept = app.blocking(|_| tempfile::NamedTempFile::new().map_err(cannot_keep));
         let (file, path) = kept.await?.into_parts();
         let size = copy(field, &mut tokio::fs::File::from_std(file), room).await?;
-        self.files.push((name, path));
+        self.files.push((name, size.unwrap_or_default(), path));
         size.ok_or_else(|| {
             too_large(
                 "the upload",
@@ -114,13 +116,26 @@ impl Question {
         })
     }
 
-    /// `follows` is the run whose conversation this question continues.
-    pub(crate) async fn submit(
+    /// `follows` is the run whose conversation this question continues. Returns the new run's id.
+    pub(crate) async fn start(
+        self,
+        app: &App,
+        key: ActionKey,
+        peer: Peer,
+        follows: Option<String>,
+    ) -> Result<String, Failure> {
+        let files = self.files.iter().map(|(name, size, _)| (name.clone(), *size));
+        let content = (self.question.clone(), self.explain, self.verify, files.collect::<Vec<_>>());
+        let submit = async move |app: App| self.submit(&app, &peer, follows.as_deref()).await;
+        app.actions.once(key, content, submit(app.clone())).await
+    }
+
+    async fn submit(
         &self,
         app: &App,
         peer: &Peer,
         follows: Option<&str>,
-    ) -> Result<RunHandle, Failure> {
+    ) -> Result<String, Failure> {
         let question = self.question.trim();
         if question.is_empty() {
             return Err(Failure::bad_request(
@@ -141,7 +156,7 @@ impl Question {
         let files = self
             .files
             .iter()
-            .map(|(name, path)| Upload { name: name.clone(), path: path.to_path_buf() });
+            .map(|(name, _, path)| Upload { name: name.clone(), path: path.to_path_buf() });
         app.submit(RunRequest { files: files.collect(), ..Job::Ask(job).into() }).await
     }
 }

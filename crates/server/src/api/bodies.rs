@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::value::RawValue;
-use sleuth_agent::{Answer, Event, Explanation, Problem, RunKind};
+use sleuth_agent::{Answer, Explanation, Problem, RunKind};
 use sleuth_store::RunSummary;
 use utoipa::ToSchema;
 
@@ -23,6 +23,12 @@ pub(super) struct Run {
     input: String,
     /// The evaluation that this run is a part of
     parent: Option<String>,
+    /// The run whose conversation this question continues
+    follows: Option<String>,
+    /// One line of a question's answer
+    answer_preview: Option<String>,
+    /// The first ten files that came with a question
+    files: Vec<String>,
     /// Milliseconds since 1970
     created: i64,
     finished: Option<i64>,
@@ -43,6 +49,9 @@ impl From<RunSummary> for Run {
             id: run.id,
             input: run.input,
             parent: run.parent,
+            follows: run.follows,
+            answer_preview: run.answer_preview,
+            files: run.files,
             created: run.created,
             finished: run.finished,
             tasks: run.tasks,
@@ -120,11 +129,7 @@ impl RunDetail {
         };
         let last = timeline.latest().filter(|_| run.kind == RunKind::Ask);
         let outcome = last.map(|task| Outcome::of(&id, task)).unwrap_or_default();
-        let explanation =
-            last.into_iter().flat_map(TaskLog::events).find_map(|event| match event {
-                Event::Explanation(explanation) => Some(explanation.clone()),
-                _ => None,
-            });
+        let explanation = last.and_then(TaskLog::explanation).cloned();
         let results = timeline.tasks.values().map(result).collect();
         Ok(Self {
             run: run.into(),

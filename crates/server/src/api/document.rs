@@ -15,7 +15,8 @@ use crate::{files, solve};
     paths(
         solve::solve, solve::health,
         start::ask, start::follow_up, start::quiz, start::again, start::resume,
-        runs::list, runs::show, runs::events, runs::cancel, files::download, files::results,
+        runs::list, runs::show, runs::events, runs::cancel, runs::delete,
+        files::download, files::answer, files::results,
     ),
     security(("admin_token" = [])),
 )]

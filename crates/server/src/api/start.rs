@@ -5,12 +5,12 @@ use axum::extract::{Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use sleuth_workflows::RunHandle;
 use utoipa::{IntoParams, IntoResponses, ToSchema};
 
 use super::bodies::RunDetail;
 use crate::app::{App, Named};
 use crate::failure::{Error, Failure};
+use crate::once::ActionKey;
 use crate::peer::Peer;
 use crate::question::{Question, json_body};
 
@@ -62,13 +62,13 @@ struct Quiz {
     email: Option<String>,
 }
 
-pub(super) async fn reply(app: &App, run: RunHandle, wait: bool) -> Result<Response, Failure> {
-    if wait {
+pub(super) async fn reply(app: &App, id: String, wait: bool) -> Result<Response, Failure> {
+    if wait && let Some(run) = app.engine.runner.running(&id) {
         run.wait().await;
     }
     let status = if wait { StatusCode::OK } else { StatusCode::ACCEPTED };
-    let location = [(header::LOCATION, format!("/api/runs/{}", run.id))];
-    Ok((status, location, Json(RunDetail::load(app, run.id).await?)).into_response())
+    let location = [(header::LOCATION, format!("/api/runs/{id}"))];
+    Ok((status, location, Json(RunDetail::load(app, id).await?)).into_response())
 }
 
 /// Ask a question, with or without files
@@ -79,10 +79,11 @@ pub(super) async fn reply(app: &App, run: RunHandle, wait: bool) -> Result<Respo
 pub(super) async fn ask(
     State(app): State<App>,
     peer: Peer,
+    key: ActionKey,
     Query(patience): Query<Patience>,
     request: Request,
 ) -> Result<Response, Failure> {
-    start_question(&app, &peer, None, patience, request).await
+    start_question(&app, key, peer, None, patience, request).await
 }
 
 /// Follow up a question, with its turns, files and Python variables
@@ -94,25 +95,25 @@ pub(super) async fn follow_up(
     State(app): State<App>,
     Named(run): Named,
     peer: Peer,
+    key: ActionKey,
     Query(patience): Query<Patience>,
     request: Request,
 ) -> Result<Response, Failure> {
-    start_question(&app, &peer, Some(&run.id), patience, request).await
+    start_question(&app, key, peer, Some(run.id), patience, request).await
 }
 
 async fn start_question(
     app: &App,
-    peer: &Peer,
-    follows: Option<&str>,
+    key: ActionKey,
+    peer: Peer,
+    follows: Option<String>,
     patience: Patience,
     request: Request,
 ) -> Result<Response, Failure> {
     let mut question = Question::default();
     question.receive(app, request).await?;
-    let (run, wait) = (question.submit(app, peer, follows).await?, question.wait.or(patience.wait));
-    // The run has its own copies of the files by now.
-    drop(question);
-    reply(app, run, wait.unwrap_or(true)).await
+    let wait = question.wait.or(patience.wait).unwrap_or(true);
+    reply(app, question.start(app, key, peer, follows).await?, wait).await
 }
 
 /// Start a quiz chain
@@ -120,11 +121,12 @@ async fn start_question(
 pub(super) async fn quiz(
     State(app): State<App>,
     peer: Peer,
+    key: ActionKey,
     Query(patience): Query<Patience>,
     request: Request,
 ) -> Result<Response, Failure> {
     let quiz: Quiz = json_body(request).await?;
-    let run = app.start_quiz(&quiz.url, quiz.email.as_deref(), &peer).await?;
+    let run = app.start_quiz(key, &quiz.url, quiz.email.as_deref(), &peer).await?;
     reply(&app, run, patience.wait.unwrap_or(false)).await
 }
 
@@ -133,9 +135,10 @@ pub(super) async fn quiz(
 pub(super) async fn again(
     State(app): State<App>,
     Named(run): Named,
+    key: ActionKey,
     Query(patience): Query<Patience>,
 ) -> Result<Response, Failure> {
-    reply(&app, app.repeat(&run).await?, patience.wait.unwrap_or(false)).await
+    reply(&app, app.repeat(key, run).await?, patience.wait.unwrap_or(false)).await
 }
 
 /// Go on with a run that failed or was cancelled
@@ -143,7 +146,8 @@ pub(super) async fn again(
 pub(super) async fn resume(
     State(app): State<App>,
     Named(run): Named,
+    key: ActionKey,
     Query(patience): Query<Patience>,
 ) -> Result<Response, Failure> {
-    reply(&app, app.resume(run).await?, patience.wait.unwrap_or(false)).await
+    reply(&app, app.resume(key, run).await?, patience.wait.unwrap_or(false)).await
 }

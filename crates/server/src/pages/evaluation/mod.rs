@@ -15,11 +15,14 @@ use sleuth_store::{RunFilter, RunSummary};
 use sleuth_workflows::Job;
 use sleuth_workflows::eval::{EvalConfig, EvalJob, QuestionSet, Submitter, submit_answers};
 
-use super::{run, run_list, widgets};
+use super::actions::go_to;
+use super::run_list;
 use crate::app::{App, Named};
 use crate::failure::Failure;
 use crate::html::layout::{self, Tab};
+use crate::html::widgets::{self, once, select};
 use crate::live::{self, Frame, Resume};
+use crate::once::ActionKey;
 use crate::peer::Peer;
 use crate::sessions::User;
 
@@ -115,16 +118,17 @@ pub(super) async fn live(State(app): State<App>, resume: Resume) -> Response {
 pub(super) async fn start(
     State(app): State<App>,
     Extension(user): Extension<User>,
+    key: ActionKey,
     peer: Peer,
     Form(choices): Form<Choices>,
 ) -> Response {
     let started = async {
         let job =
             choices.job(&app.engine.shared.eval, &user, &peer).map_err(Failure::bad_request)?;
-        app.submit(Job::Eval(job)).await
+        app.start(key, Job::Eval(job)).await
     };
     match started.await {
-        Ok(started) => run::go_to(&started.id).into_response(),
+        Ok(started) => go_to(&started).into_response(),
         Err(Failure { status, problem }) => {
             (status, draw(&app, &user, &peer, &choices, Some(&problem)).await).into_response()
         }
@@ -135,6 +139,7 @@ pub(super) async fn submit(
     State(app): State<App>,
     Extension(user): Extension<User>,
     Named(run): Named,
+    key: ActionKey,
     Form(choices): Form<Choices>,
 ) -> Result<Redirect, Failure> {
     if run.kind != RunKind::Eval || run.status.is_open() {
@@ -142,16 +147,14 @@ pub(super) async fn submit(
             "only an evaluation that has ended can be submitted",
         )));
     }
-    let (submitter, onward) = (
-        choices.submitter(&app.engine.shared.eval, &user).map_err(Failure::bad_request)?,
-        run::go_to(&run.id),
-    );
-    // It is a task of its own, so that the verdict is kept even if the browser goes away.
-    let sent = tokio::spawn(async move {
-        submit_answers(&app.engine.store, &app.engine.shared.eval, &run.id, &submitter).await
-    });
-    let sent = sent.await.map_err(|error| Problem::caused("submitting stopped", &error))?;
-    sent.map(|_| onward).map_err(|problem| Failure::new(StatusCode::BAD_GATEWAY, problem))
+    let submitter =
+        choices.submitter(&app.engine.shared.eval, &user).map_err(Failure::bad_request)?;
+    let engine = app.engine.clone();
+    let submit = async move {
+        let sent = submit_answers(&engine.store, &engine.shared.eval, &run.id, &submitter).await;
+        sent.map(|_| run.id).map_err(|problem| Failure::new(StatusCode::BAD_GATEWAY, problem))
+    };
+    app.actions.once(key, (choices.username, choices.agent_code), submit).await.map(|id| go_to(&id))
 }
 
 async fn evaluations(engine: &Engine) -> Result<Vec<RunSummary>, Failure> {
@@ -172,10 +175,10 @@ async fn draw(
     let (runs, config) = (evaluations(&app.engine).await?, &app.engine.shared.eval);
     let content = html! {
         h1.unseen { "Evaluation" }
-        @if let Some(problem) = problem { (widgets::problem(problem)) }
+        @if let Some(problem) = problem { (widgets::refusal(problem)) }
         div.starters {
             (set_form(config, peer, choices))
-            form #course.card.stack method="post" action="/evaluations" {
+            form #course.card.stack method="post" action=(once("/evaluations")) {
                 h2 { "The Agents Course, in one click" }
                 input type="hidden" name="submit" value="true";
                 (choices.submitter_fields(config, user))
@@ -192,11 +195,8 @@ async fn draw(
 }
 
 fn set_form(config: &EvalConfig, peer: &Peer, choices: &Choices) -> Markup {
-    let select = |name: &str, chosen: &str, options: &[(&str, &str)]| {
-        html! { select name=(name) { @for (value, label) in options { option value=(value) selected[*value == chosen] { (label) } } } }
-    };
     html! {
-        form #set.card.stack method="post" action="/evaluations" {
+        form #set.card.stack method="post" action=(once("/evaluations")) {
             h2 { "Run a question set" }
             label { "Set" (select("set", &choices.set, &[("course", "The Agents Course's questions"), ("gaia", &config.dataset)])) }
             @if peer.is_local() {

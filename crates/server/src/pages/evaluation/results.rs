@@ -37,7 +37,12 @@ pub(in crate::pages) fn live(app: App, user: User, id: String, resume: &Resume) 
             let fragments =
                 std::iter::once(results.heading(&timeline)).chain(results.rows()).collect();
             Ok((
-                Frame { fragments, seq: timeline.seq, last: !run.status.is_open() },
+                Frame {
+                    fragments,
+                    seq: timeline.seq,
+                    last: !run.status.is_open(),
+                    ..Frame::default()
+                },
                 (app, user, id, timeline),
             ))
         },
@@ -113,7 +118,7 @@ impl<'a> Results<'a> {
     fn submit_form(&self, report: &Report, user: &User) -> Markup {
         let id = &self.run.id;
         html! {
-            form #submit.card.stack method="post" action={ "/runs/" (id) "/submit" } {
+            form #submit.card.stack method="post" action=(widgets::once(&format!("/runs/{id}/submit"))) {
                 @if let Some(warning) = report.submit_warning() { p.note.warn { (sentence(&warning)) } }
                 div.fields {
                     (Choices::default().submitter_fields(&self.engine.shared.eval, user))

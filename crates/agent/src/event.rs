@@ -127,6 +127,15 @@ impl Event {
             _ => None,
         }
     }
+
+    /// The US dollars that this event accounts for. `None` for a reply whose cost is unknown.
+    pub fn cost(&self) -> Option<f64> {
+        match self {
+            Self::ReplyDiscarded { usage, cost: None, .. } if usage.total() == 0 => Some(0.0),
+            Self::ModelReply { cost, .. } | Self::ReplyDiscarded { cost, .. } => *cost,
+            _ => Some(0.0),
+        }
+    }
 }
 
 /// Declares an enum that is written as one word, the same in JSON, the store and on the screen.

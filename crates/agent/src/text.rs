@@ -50,6 +50,16 @@ pub fn size(bytes: u64) -> String {
     format!("{} {name}", number.trim_end_matches(".0"))
 }
 
+/// US dollars for people: `$1.20`, `$0.0042`, or `unknown`.
+pub fn dollars(cost: Option<f64>) -> String {
+    match cost {
+        None => "unknown".into(),
+        Some(cost) if cost > 0.0 && cost < 0.0001 => "under $0.0001".into(),
+        Some(cost) if cost > 0.0 && cost < 0.1 => format!("${cost:.4}"),
+        Some(cost) => format!("${cost:.2}"),
+    }
+}
+
 /// A CSV cell that a spreadsheet shows as text, where it would otherwise run it as a formula.
 pub fn inert_cell(cell: &str) -> std::borrow::Cow<'_, str> {
     let start = cell.trim_start();

@@ -62,9 +62,10 @@ pub(crate) async fn conclude(
         count(summary.input_tokens + summary.output_tokens, "token"),
     );
     output.note(&format!(
-        "Run {} {}: {calls}, {tokens}, {}",
+        "Run {} {}: {calls}, {tokens}, cost {}, {}",
         run.id,
         finished.status,
+        text::dollars(summary.cost),
         seconds(summary.millis())
     ));
     if let Some(problem) = &finished.problem {

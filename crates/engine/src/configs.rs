@@ -11,7 +11,7 @@ use sleuth_workflows::eval::EvalConfig;
 use sleuth_workflows::quiz::{QuizConfig, QuizJob};
 
 use crate::Settings;
-use crate::settings::{Count, Secret, Temperature};
+use crate::settings::{Count, Dollars, Secret, Temperature};
 
 fn exposed(secret: &Option<Secret>) -> Option<String> {
     secret.as_ref().map(|secret| secret.expose().to_owned())
@@ -119,6 +119,7 @@ pub(crate) fn model_limits(settings: &Settings) -> sleuth_session::Limits {
         task_tokens: settings.max_tokens.0.into(),
         run_calls: settings.run_max_calls.0.into(),
         run_tokens: settings.run_max_tokens.0.into(),
+        run_cost: settings.max_cost.map(|Dollars(cap)| cap),
     }
 }
 

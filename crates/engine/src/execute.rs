@@ -1,6 +1,7 @@
 //! Hands a run to the workflow of its kind, with the services and settings that it needs.
 
 use sleuth_agent::{Events, Problem};
+use sleuth_session::Spent;
 use sleuth_workflows::ask::{Ask, AskJob, Replay};
 use sleuth_workflows::eval::Eval;
 use sleuth_workflows::quiz::Quiz;
@@ -15,7 +16,11 @@ pub(crate) async fn execute(
     job: &Job,
 ) -> Result<RunOutcome, Problem> {
     let (settings, summary) = (&shared.settings, &run.summary);
-    let spent = (summary.calls.into(), summary.input_tokens + summary.output_tokens);
+    let spent = Spent {
+        calls: summary.calls.into(),
+        tokens: summary.input_tokens + summary.output_tokens,
+        cost: summary.cost.unwrap_or(0.0),
+    };
     let services = |policy| shared.services(policy, run.store.files.packages(&summary.id), spent);
     match job {
         Job::Ask(job @ AskJob { replays: Some(of), .. }) => {

@@ -10,7 +10,7 @@ use sleuth_inference::{Hub, LocalChat, Whisper};
 use sleuth_providers::Models;
 use sleuth_recall::Recall;
 use sleuth_sandbox::Sandbox;
-use sleuth_session::{Converters, Network, PythonService, RunModels, Services};
+use sleuth_session::{Converters, Network, PythonService, RunModels, Services, Spent};
 use sleuth_web::sources::Sources;
 use sleuth_web::{Browser, Policy, WebSession};
 use sleuth_workflows::eval::EvalConfig;
@@ -66,12 +66,12 @@ impl Shared {
         })
     }
 
-    /// For one run, with a gate, cookies and `packages` of its own. `spent` is its calls and tokens so far.
+    /// For one run, with a gate, cookies and `packages` of its own.
     pub(crate) async fn services(
         &self,
         policy: Policy,
         packages: PathBuf,
-        spent: (u64, u64),
+        spent: Spent,
     ) -> Result<Services, Problem> {
         let (settings, mask) = (&self.settings, Arc::clone(&self.mask));
         let web = Arc::new(self.web_session(policy).await?);
@@ -84,15 +84,8 @@ impl Shared {
         let mut extra_tools =
             self.library_tools.read().unwrap_or_else(PoisonError::into_inner).clone();
         extra_tools.extend(&self.mcp.tools());
-        let limits = configs::model_limits(settings);
         Ok(Services {
-            models: RunModels::new(
-                self.models.clone(),
-                Arc::clone(&mask),
-                limits,
-                spent.0,
-                spent.1,
-            ),
+            models: self.run_models(spent),
             network: Network {
                 web,
                 sources: Arc::clone(&self.sources),
@@ -109,6 +102,11 @@ impl Shared {
             mask,
             extra_tools,
         })
+    }
+
+    pub(crate) fn run_models(&self, spent: Spent) -> RunModels {
+        let limits = configs::model_limits(&self.settings);
+        RunModels::new(self.models.clone(), Arc::clone(&self.mask), limits, spent)
     }
 
     pub(crate) async fn web_session(&self, policy: Policy) -> Result<WebSession, Problem> {

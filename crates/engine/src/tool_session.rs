@@ -32,7 +32,8 @@ impl ToolSession {
         let scratch = TempDir::with_prefix("sleuth-")
             .map_err(|error| Problem::caused("cannot make a temporary folder", &error))?;
         let policy = configs::policy(&shared.settings, named.and_then(HostPort::of).as_slice());
-        let services = shared.services(policy, scratch.path().join("packages"), (0, 0)).await?;
+        let services =
+            shared.services(policy, scratch.path().join("packages"), Default::default()).await?;
         let session = Session::new(services, Folder::at(&scratch.path().join("work"))?, |_| {});
         let (mask, time) = (
             Arc::clone(&shared.mask),

@@ -13,7 +13,7 @@ mod tools;
 pub mod urls;
 
 pub use evidence::{ContextItem, Evidence, gathering_deadline};
-pub use models::{Limits, RunModels};
+pub use models::{Limits, RunModels, Spent};
 pub use prompt::PromptBuilder;
 pub use python::PythonService;
 pub use reader::{

@@ -1,10 +1,10 @@
 //! The only way in which a run uses a model: every request is masked, and counts against its caps.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use sleuth_agent::{
     ActionMode, Budget, Event, Events, Mask, Model, ModelError, Problem, Profile, Reply, Request,
+    Usage,
 };
 use sleuth_providers::Models;
 use tokio::time::Instant;
@@ -17,6 +17,17 @@ pub struct Limits {
     pub task_tokens: u64,
     pub run_calls: u64,
     pub run_tokens: u64,
+    /// In US dollars.
+    pub run_cost: Option<f64>,
+}
+
+/// What a run has spent, over all its tasks and models.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Spent {
+    pub calls: u64,
+    pub tokens: u64,
+    /// In US dollars, on the replies whose cost is known.
+    pub cost: f64,
 }
 
 #[derive(Clone)]
@@ -25,12 +36,48 @@ pub struct RunModels {
     meter: Arc<Meter>,
 }
 
-/// What a run has spent, over all its tasks and models.
 struct Meter {
     mask: Arc<Mask>,
     limits: Limits,
-    calls: AtomicU64,
-    tokens: AtomicU64,
+    spent: Mutex<Spent>,
+    /// The first model to reply at an unknown cost.
+    unpriced: OnceLock<String>,
+}
+
+impl Meter {
+    fn spent(&self) -> MutexGuard<'_, Spent> {
+        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn count(&self, calls: u64, usage: Usage, cost: Option<f64>) {
+        let mut spent = self.spent();
+        spent.calls += calls;
+        spent.tokens = spent.tokens.saturating_add(usage.total());
+        spent.cost += cost.unwrap_or(0.0);
+    }
+
+    /// Whether the run may make another call.
+    fn check(&self) -> Result<(), Problem> {
+        let (spent, limits) = (*self.spent(), self.limits);
+        let (cap, variable) = match (limits.run_cost, self.unpriced.get()) {
+            _ if spent.calls >= limits.run_calls => {
+                (format!("{} model calls", limits.run_calls), "SLEUTH_RUNS__MAX_CALLS")
+            }
+            _ if spent.tokens >= limits.run_tokens => {
+                (format!("{} tokens", limits.run_tokens), "SLEUTH_RUNS__MAX_TOKENS")
+            }
+            (Some(cap), _) if spent.cost >= cap => (format!("${cap}"), "SLEUTH_AGENT__MAX_COST"),
+            (Some(cap), Some(model)) => {
+                let problem =
+                    format!("the run cannot be kept within ${cap}: the cost of {model} is unknown");
+                return Err(Problem::new(problem).hint(format!(
+                    "set SLEUTH_PRICES to {model}=INPUT/OUTPUT, in US dollars for a million tokens"
+                )));
+            }
+            _ => return Ok(()),
+        };
+        Err(Problem::new(format!("the run has used its {cap}")).hint(format!("raise {variable}")))
+    }
 }
 
 #[derive(Clone)]
@@ -40,12 +87,10 @@ pub struct MeteredModel {
 }
 
 impl RunModels {
-    /// A resumed run goes on from the `calls` and `tokens` that it had spent.
-    pub fn new(models: Models, mask: Arc<Mask>, limits: Limits, calls: u64, tokens: u64) -> Self {
-        Self {
-            models,
-            meter: Arc::new(Meter { mask, limits, calls: calls.into(), tokens: tokens.into() }),
-        }
+    /// A resumed run goes on from what it had `spent`.
+    pub fn new(models: Models, mask: Arc<Mask>, limits: Limits, spent: Spent) -> Self {
+        let meter = Meter { mask, limits, spent: Mutex::new(spent), unpriced: OnceLock::new() };
+        Self { models, meter: Arc::new(meter) }
     }
 
     pub fn solver(&self) -> MeteredModel {
@@ -100,29 +145,22 @@ impl Model for MeteredModel {
     }
 
     async fn complete(&self, request: &Request, events: &dyn Events) -> Result<Reply, ModelError> {
-        let Meter { mask, limits, calls, tokens } = self.meter.as_ref();
-        for (spent, cap, what, variable) in [
-            (calls, limits.run_calls, "model calls", "SLEUTH_RUNS__MAX_CALLS"),
-            (tokens, limits.run_tokens, "tokens", "SLEUTH_RUNS__MAX_TOKENS"),
-        ] {
-            if spent.load(Relaxed) >= cap {
-                let problem = Problem::new(format!("the run has used its {cap} {what}"));
-                return Err(ModelError::Unavailable(problem.hint(format!("raise {variable}"))));
-            }
-        }
+        let meter = &self.meter;
+        meter.check().map_err(ModelError::Unavailable)?;
         let mut request = request.clone();
-        request.messages.iter_mut().for_each(|message| mask.message(message));
-        let count = |usage: sleuth_agent::Usage| {
-            tokens.fetch_add(usage.total().min(u32::MAX.into()), Relaxed)
-        };
+        request.messages.iter_mut().for_each(|message| meter.mask.message(message));
         let counted = |event: Event| {
-            event.usage().map(count);
+            if let Some(usage) = event.usage() {
+                meter.count(0, usage, event.cost());
+            }
             events.emit(event);
         };
         let span = tracing::info_span!("model", name = self.profile().name);
         let reply = self.model.complete(&request, &counted).instrument(span).await?;
-        calls.fetch_add(1, Relaxed);
-        count(reply.usage);
+        meter.count(1, reply.usage, reply.cost);
+        if reply.cost.is_none() {
+            meter.unpriced.get_or_init(|| reply.model.clone());
+        }
         Ok(reply)
     }
 }

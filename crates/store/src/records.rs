@@ -8,7 +8,7 @@ pub fn now_millis() -> i64 {
 }
 
 /// A run and its totals so far. Times are milliseconds since 1970.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct RunSummary {
     pub id: String,
     pub kind: RunKind,
@@ -31,6 +31,8 @@ pub struct RunSummary {
     pub answer_preview: Option<String>,
     /// The first few of the files that came with a question.
     pub files: Vec<String>,
+    /// In US dollars. `None` if the cost of some reply is unknown.
+    pub cost: Option<f64>,
 }
 
 impl RunSummary {
@@ -53,6 +55,7 @@ impl RunSummary {
             follows: None,
             answer_preview: None,
             files: Vec::new(),
+            cost: Some(0.0),
         }
     }
 

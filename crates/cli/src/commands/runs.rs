@@ -94,8 +94,11 @@ fn row(run: &RunSummary) -> String {
     let answer = run.answer_preview.as_ref().map(|it| format!("  → {}", text::one_line(it, 40)));
     let answer = answer.unwrap_or_default();
     format!(
-        "{}  {when}  {:<4}  {:<9}  {score:>5}  {calls:>9}  {time:>8}  {input}{files}{answer}",
-        run.id, run.kind, run.status
+        "{}  {when}  {:<4}  {:<9}  {score:>5}  {calls:>9}  {:>7}  {time:>8}  {input}{files}{answer}",
+        run.id,
+        run.kind,
+        run.status,
+        text::dollars(run.cost)
     )
 }
 

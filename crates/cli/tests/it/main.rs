@@ -8,6 +8,7 @@ mod api_client;
 mod ask;
 mod chat;
 mod conversation;
+mod cost;
 mod embedded;
 mod eval;
 mod eval_course;

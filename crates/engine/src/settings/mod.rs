@@ -11,5 +11,5 @@ pub use layers::Layers;
 pub use mcp::McpServer;
 pub use sleuth_providers::KEY_VARIABLES;
 pub use table::{DECLARED, Settings};
-pub use value::{Count, LogFormat, Secret, Temperature};
+pub use value::{Count, Dollars, LogFormat, Secret, Temperature};
 pub use values::Declared;

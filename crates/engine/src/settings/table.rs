@@ -11,7 +11,7 @@ use sleuth_web::HostPort;
 use tracing::level_filters::LevelFilter;
 use url::Url;
 
-use super::value::{self, Count, LogFormat, Secret, Temperature};
+use super::value::{self, Count, Dollars, LogFormat, Secret, Temperature};
 use super::values::{Declared, Values};
 use super::{McpServer, mcp};
 
@@ -115,6 +115,8 @@ settings! {
     "agent.max_tokens" => max_tokens: Count = "10000000";
     /// Standing instructions added to every question, such as the currency or the fiscal year
     "instructions" => instructions: Option<String> = "";
+    /// US dollars for one run, or one question of an evaluation. At this the run stops
+    "agent.max_cost" => max_cost: Option<Dollars> = "";
     /// Most time for a question. Unset, 600, or 3600 in an evaluation and with `--format gaia`
     "ask.deadline_seconds" => ask_deadline: Option<Duration> = "";
     /// Where answers go when a task's page does not say, as after a start in mid-chain

@@ -85,6 +85,18 @@ impl Value for Temperature {
     }
 }
 
+/// An amount of US dollars above zero.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Dollars(pub f64);
+
+impl Value for Dollars {
+    fn parse(text: &str) -> Result<Self, String> {
+        let amount = text.trim_start_matches('$').parse::<f64>().ok();
+        let amount = amount.filter(|amount| amount.is_finite() && *amount > 0.0);
+        amount.map(Self).ok_or_else(|| "use an amount of US dollars above 0, such as 0.50".into())
+    }
+}
+
 impl Value for u32 {
     fn parse(text: &str) -> Result<Self, String> {
         text.replace('_', "").parse().map_err(|_| "use a whole number of 0 or more".into())

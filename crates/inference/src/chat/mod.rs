@@ -85,7 +85,7 @@ impl LocalChat {
             message: Assistant { text, ..Assistant::default() },
             cut_off,
             usage,
-            cost: None,
+            cost: Some(0.0),
         })
     }
 }

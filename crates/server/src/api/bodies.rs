@@ -39,6 +39,8 @@ pub(super) struct Run {
     calls: u32,
     input_tokens: u64,
     output_tokens: u64,
+    /// In US dollars; null if the cost of some model call is unknown
+    cost: Option<f64>,
 }
 
 impl From<RunSummary> for Run {
@@ -59,6 +61,7 @@ impl From<RunSummary> for Run {
             calls: run.calls,
             input_tokens: run.input_tokens,
             output_tokens: run.output_tokens,
+            cost: run.cost,
         }
     }
 }

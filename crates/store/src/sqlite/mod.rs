@@ -16,7 +16,7 @@ use crate::{NewRecord, Record, RunFilter, RunSize, RunStore, RunSummary};
 use connection::SharedConnection;
 
 const SELECT_RUNS: &str = "SELECT id, kind, status, input, parent, served, created, finished, \
-                           tasks, correct, calls, input_tokens, output_tokens, follows, \
+                           tasks, correct, calls, input_tokens, output_tokens, cost, follows, \
                            iif(status = 'done', answer, NULL) AS preview, files FROM runs";
 const SELECT_RECORDS: &str = "SELECT seq, at, task, body FROM events";
 
@@ -237,12 +237,13 @@ fn update_totals(db: &Connection, id: &str, record: &NewRecord) -> rusqlite::Res
         (Event::TaskFinished { status: TaskStatus::Correct, .. }, _) => {
             update("UPDATE runs SET correct = correct + 1 WHERE id = ?", params![id])
         }
-        // What a part spends, the run that it belongs to spends too.
+        // What a part spends, the run that it belongs to spends too. An unknown cost is NULL, and stays so.
         (event, Some(usage)) => update(
             "UPDATE runs
-             SET calls = calls + ?2, input_tokens = input_tokens + ?3, output_tokens = output_tokens + ?4
+             SET calls = calls + ?2, input_tokens = input_tokens + ?3, output_tokens = output_tokens + ?4,
+                 cost = round(cost + ?5, 9)
              WHERE id IN (?1, (SELECT parent FROM runs WHERE id = ?1))",
-            params![id, matches!(event, Event::ModelReply { .. }), bounded(usage.input_tokens), bounded(usage.output_tokens)],
+            params![id, matches!(event, Event::ModelReply { .. }), bounded(usage.input_tokens), bounded(usage.output_tokens), event.cost()],
         ),
         _ => Ok(0),
     }
@@ -267,6 +268,7 @@ fn run_from_row(row: &Row<'_>) -> rusqlite::Result<RunSummary> {
         follows: row.get("follows")?,
         answer_preview: row.get("preview")?,
         files: serde_json::from_str(&row.get::<_, String>("files")?).unwrap_or_default(),
+        cost: row.get("cost")?,
     })
 }
 

@@ -5,7 +5,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use super::search;
 
 /// The schema version, kept in SQLite's `user_version`, is the number of these that have run.
-pub(super) const MIGRATIONS: &[&str] = &[RUNS_AND_EVENTS, SEARCH];
+pub(super) const MIGRATIONS: &[&str] = &[RUNS_AND_EVENTS, SEARCH, COST];
 
 const RUNS_AND_EVENTS: &str = "
     CREATE TABLE runs (
@@ -46,6 +46,11 @@ const SEARCH: &str = "
         text TEXT NOT NULL
     ) STRICT;
     CREATE INDEX search_texts_by_run ON search_texts (run);
+";
+
+const COST: &str = "
+    ALTER TABLE runs ADD COLUMN cost REAL DEFAULT 0;
+    UPDATE runs SET cost = NULL WHERE calls > 0;
 ";
 
 /// Returns the version that the store had.

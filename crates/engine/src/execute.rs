@@ -22,6 +22,8 @@ pub(crate) async fn execute(
         cost: summary.cost.unwrap_or(0.0),
     };
     let services = |policy| shared.services(policy, run.store.files.packages(&summary.id), spent);
+    // An evaluation holds it too, so that it lasts from one question to the next.
+    let page_cache = shared.page_caches.open(summary.parent.as_ref().unwrap_or(&summary.id));
     match job {
         Job::Ask(job @ AskJob { replays: Some(of), .. }) => {
             let services = services(configs::policy(settings, &job.allow)).await?;
@@ -36,8 +38,11 @@ pub(crate) async fn execute(
             }
             let examples =
                 Examples { index: shared.recall(), count: settings.recall_examples as usize };
-            let (services, time) =
+            let (mut services, time) =
                 (services(policy).await?, configs::question_time(settings, job.format));
+            if summary.parent.is_some() || job.samples > 1 {
+                services.network.page_cache = Some(page_cache);
+            }
             Ask {
                 run,
                 job,

@@ -10,7 +10,7 @@ use sleuth_inference::{Hub, LocalChat, Whisper};
 use sleuth_providers::Models;
 use sleuth_recall::Recall;
 use sleuth_sandbox::Sandbox;
-use sleuth_session::{Converters, Network, PythonService, RunModels, Services, Spent};
+use sleuth_session::{Converters, Network, PageCaches, PythonService, RunModels, Services, Spent};
 use sleuth_web::sources::Sources;
 use sleuth_web::{Browser, Policy, WebSession};
 use sleuth_workflows::eval::EvalConfig;
@@ -30,6 +30,7 @@ pub struct Shared {
     pub(crate) sandbox: Sandbox,
     pub(crate) browser: Browser,
     pub(crate) sources: Arc<Sources>,
+    pub(crate) page_caches: PageCaches,
     reader: Reader,
     /// Or what is wrong with its settings.
     recall: Result<Recall, Problem>,
@@ -56,6 +57,7 @@ impl Shared {
             sandbox: Sandbox::new(configs::sandbox(&settings, cache)),
             browser: Browser::new(settings.browser_path.clone()),
             sources: Arc::new(Sources::new(configs::sources(&settings))),
+            page_caches: PageCaches::default(),
             reader: Reader::new(configs::files(&settings)).with_sandbox(settings.sandbox),
             mcp: McpServers::new(&settings, Arc::clone(&mask)),
             library_tools: RwLock::default(),
@@ -92,6 +94,7 @@ impl Shared {
                 browser: self.browser.clone(),
                 fetch_timeout: settings.fetch_timeout,
                 offline: settings.offline,
+                page_cache: None,
             },
             converters: Converters {
                 documents: self.reader.clone(),

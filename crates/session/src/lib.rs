@@ -17,7 +17,8 @@ pub use models::{Limits, RunModels, Spent};
 pub use prompt::PromptBuilder;
 pub use python::PythonService;
 pub use reader::{
-    Converters, DownloadError, LoadedDocument, Network, PendingScreenshot, ReadOptions, TaskReader,
+    Converters, DownloadError, LoadedDocument, Network, PageCache, PageCaches, PendingScreenshot,
+    ReadOptions, TaskReader,
 };
 pub use saved::SavedSession;
 pub use services::Services;

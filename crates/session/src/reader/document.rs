@@ -16,6 +16,10 @@ pub struct SavedFile {
     pub(crate) notes: Vec<String>,
     /// A picture of what the page's text cannot carry.
     pub(crate) screenshot: Option<String>,
+    /// The files that hold the JSON which the page's scripts fetched.
+    pub(crate) fetched: Vec<String>,
+    /// A fault left only this, and another try may give the page itself.
+    pub(crate) is_fallback: bool,
     /// A video with no captions, for a model that can watch it.
     pub(crate) video: Option<Url>,
     /// A source has already cut the page down to its content.
@@ -25,6 +29,10 @@ pub struct SavedFile {
 impl SavedFile {
     pub(crate) fn file(name: &str) -> Self {
         Self { file: name.to_owned(), ..Self::default() }
+    }
+
+    pub(super) fn after_fault(self, note: &str) -> Self {
+        Self { is_fallback: true, ..self.with_note(note) }
     }
 
     pub(super) fn with_note(mut self, note: &str) -> Self {

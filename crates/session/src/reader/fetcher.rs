@@ -12,8 +12,8 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use url::Url;
 
-use super::SavedFile;
 use super::masked_folder::MaskedFolder;
+use super::{PageCache, SavedFile};
 
 const TRIES: u32 = 5;
 const SNIFFED_BYTES: u64 = 2_000_000;
@@ -28,6 +28,7 @@ pub struct Network {
     pub browser: Browser,
     pub fetch_timeout: Duration,
     pub offline: bool,
+    pub page_cache: Option<PageCache>,
 }
 
 pub struct Fetcher {
@@ -90,7 +91,9 @@ impl Fetcher {
             Err(DownloadError::Gone(problem) | DownloadError::Transient(problem)) => problem,
         };
         match sources.archived(web, url, download_by).await {
-            Ok(Some(located)) => Ok(self.save_located(located).await?.with_note(&problem.message)),
+            Ok(Some(located)) => {
+                Ok(self.save_located(located).await?.after_fault(&problem.message))
+            }
             Ok(None) | Err(_) => Err(problem),
         }
     }
@@ -176,7 +179,7 @@ impl Fetcher {
         match rendered {
             Ok(rendered) => rendered,
             Err(problem) => {
-                saved.with_note(&format!("The page's scripts could not be run: {problem}"))
+                saved.after_fault(&format!("The page's scripts could not be run: {problem}"))
             }
         }
     }
@@ -261,6 +264,7 @@ impl Fetcher {
                 "The page fetched {url} (saved as {file}):\n{}",
                 shown(json, SHOWN_JSON_BYTES)
             ));
+            saved.fetched.push(file);
         }
         saved.notes.extend(page.notes.iter().map(|note| format!("[{note}]")));
         saved.screenshot = page

@@ -12,7 +12,7 @@ use super::cache::DocumentCache;
 use super::fetcher::Fetcher;
 use super::masked_folder::MaskedFolder;
 use super::media::MediaReader;
-use super::{Converters, LoadedDocument, Network, ReadOptions, SavedFile, tables};
+use super::{Converters, LoadedDocument, Network, PageCache, ReadOptions, SavedFile, tables};
 use crate::urls::parse_url;
 
 pub struct TaskReader {
@@ -69,7 +69,15 @@ impl TaskReader {
         let cached = self.cache().urls.get(&key).cloned();
         let saved = match cached.filter(|saved| self.folder().open(&saved.file).is_ok()) {
             Some(saved) => saved,
-            None => self.fetcher.fetch(url, options.as_of, download_by, deadline).await?,
+            None => {
+                let fetch = Box::pin(self.fetcher.fetch(url, options.as_of, download_by, deadline));
+                match &self.fetcher.network.page_cache {
+                    Some(shared) => {
+                        shared.get_or_fetch(key.clone(), self.folder(), download_by, fetch).await?
+                    }
+                    None => fetch.await?,
+                }
+            }
         };
         self.cache().urls.insert(key, saved.clone());
         self.convert(saved, options, deadline).await
@@ -134,6 +142,7 @@ impl TaskReader {
     /// After a login or a POST, a URL may show something else.
     pub(crate) fn forget_urls(&self) {
         self.cache().urls.clear();
+        self.fetcher.network.page_cache.iter().for_each(PageCache::bypass);
     }
 
     pub fn clear_cache(&self) {

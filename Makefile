@@ -38,6 +38,7 @@ bench: build $(PEERS)/ready
 	python3 bench/overhead.py "$(RELEASE)" --solvers sleuth --tasks 200
 	python3 bench/load.py "$(RELEASE)"
 	python3 bench/chaos.py "$(RELEASE)"
+	python3 bench/evaluation.py "$(RELEASE)"
 	$(EXAMPLE) speed
 	"$(PEERS)/bin/python" bench/peers/inference.py
 ifneq ($(DATA),)

@@ -22,6 +22,7 @@ prompts! {
     INSTRUCTIONS = "instructions",
     JUDGE = "judge",
     LAST_CALL = "last_call",
+    MARK_ANSWER = "mark_answer",
     MISSING_FILE = "missing_file",
     NO_BLOCK = "no_block",
     NO_CALL = "no_call",

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use sleuth_agent::{Mask, Problem};
 use sleuth_inference::{Hub, HubConfig};
+use sleuth_providers::Models;
 use sleuth_web::sources::SourcesConfig;
 use sleuth_web::{HostPort, Policy};
 use sleuth_workflows::ask::AnswerFormat;
@@ -143,10 +144,12 @@ pub(crate) fn question_time(settings: &Settings, format: AnswerFormat) -> Durati
     settings.ask_deadline.unwrap_or(Duration::from_secs(usual))
 }
 
-pub(crate) fn eval(settings: &Settings, hub: &Hub, embedded: bool) -> Result<EvalConfig, Problem> {
+pub(crate) fn eval(settings: &Settings, hub: &Hub, models: &Models) -> Result<EvalConfig, Problem> {
+    let model =
+        settings.model.as_ref().map_or_else(|| models.solver().profile().name, ToString::to_string);
     Ok(EvalConfig {
         // The embedded model takes one request at a time, so waiting would only eat into deadlines.
-        concurrent: if embedded { 1 } else { settings.eval_concurrent.0 as usize },
+        concurrent: if models.is_local() { 1 } else { settings.eval_concurrent.0 as usize },
         question_time: question_time(settings, AnswerFormat::Gaia),
         course_url: settings.course_url.clone(),
         dataset: settings.eval_dataset.clone(),
@@ -154,5 +157,8 @@ pub(crate) fn eval(settings: &Settings, hub: &Hub, embedded: bool) -> Result<Eva
         space_id: settings.space_id.clone(),
         attachments: settings.cache()?.join("attachments"),
         hub: hub.clone(),
+        judge: settings.formatter_model.as_ref().map_or_else(|| model.clone(), ToString::to_string),
+        model,
+        settings: settings.reported.clone(),
     })
 }

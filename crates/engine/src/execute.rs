@@ -65,6 +65,10 @@ pub(crate) async fn execute(
             policy.allow.extend(config.submit_url.as_ref().and_then(sleuth_web::HostPort::of));
             Quiz { run, job, services: services(policy).await?, config }.execute().await
         }
-        Job::Eval(job) => Eval { run, job, config: shared.eval.clone(), queue }.execute().await,
+        Job::Eval(job) => {
+            // What the questions spent has counted against their own caps.
+            let models = shared.run_models(Spent::default());
+            Eval { run, job, config: shared.eval.clone(), queue, models }.execute().await
+        }
     }
 }

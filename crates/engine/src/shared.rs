@@ -50,7 +50,7 @@ impl Shared {
         })?;
         let mask = Arc::new(configs::mask(&settings));
         Ok(Self {
-            eval: configs::eval(&settings, &hub, models.is_local())?,
+            eval: configs::eval(&settings, &hub, &models)?,
             local_models: local_models.into_inner().unwrap_or_else(PoisonError::into_inner),
             whisper: Arc::new(Whisper::new(hub.clone(), settings.speech_local_model.as_deref())),
             recall: examples::index(&settings, &hub),

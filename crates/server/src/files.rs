@@ -12,6 +12,7 @@ use sleuth_agent::{Answer, AnswerTable, Problem, RunKind, text};
 use sleuth_platform::Folder;
 use sleuth_store::FileVersion;
 use sleuth_store::inert_csv::{separator_if_formulas, write_as_text};
+use sleuth_workflows::eval::load_report;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 use utoipa::IntoParams;
@@ -148,7 +149,7 @@ fn as_csv(table: &AnswerTable) -> std::io::Result<Vec<u8>> {
     Ok(if bytes.is_ascii() { bytes } else { [b"\xef\xbb\xbf", bytes.as_slice()].concat() })
 }
 
-/// Download an evaluation's `report.json` or `answers.jsonl`
+/// Download an evaluation's `report.json`, `report.csv` or `answers.jsonl`
 #[utoipa::path(
     get, path = "/api/runs/{id}/results/{name}", tag = "Runs",
     params(("id" = String, Path), ("name" = String, Path)),
@@ -165,7 +166,11 @@ pub(crate) async fn results(
     if run.kind != RunKind::Eval {
         return Err(Failure::not_found("this run is not an evaluation"));
     }
-    app.blocking(move |engine| serve(&Folder::at(&engine.store.files.eval(&run.id))?, &name)).await
+    // The files of a large evaluation lag behind its journal.
+    let report = load_report(&app.engine.store, &run.id).await?;
+    let bytes = report.and_then(|report| report.file(&name));
+    let bytes = bytes.ok_or_else(|| Failure::not_found("this evaluation has no such results"))?;
+    Ok(([(header::CONTENT_DISPOSITION, disposition("attachment", &name))], bytes).into_response())
 }
 
 fn serve(folder: &Folder, name: &str) -> Result<Response, Failure> {

@@ -86,6 +86,6 @@ fn squeezed(text: &str) -> String {
     text.replace(is_space, "").to_lowercase()
 }
 
-fn letters(text: &str) -> String {
+pub(crate) fn letters(text: &str) -> String {
     squeezed(text).replace(|c: char| c.is_ascii_punctuation(), "")
 }

@@ -1,11 +1,13 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use futures::StreamExt;
 use serde::Serialize;
-use sleuth_agent::{Event, Problem, TaskStatus, text};
+use sleuth_agent::{Event, Problem, RunStatus, TaskStatus, text};
 use sleuth_engine::Engine;
 use sleuth_workflows::eval::{
-    EvalJob, QuestionSet, Report, Submission, Submitter, Totals, load_report, stored_path,
+    Cost, EvalJob, QuestionSet, Report, Scorer, Scoring, Submission, Submitter, Totals,
+    load_report, stored_path,
 };
 use sleuth_workflows::{Job, RunHandle};
 
@@ -19,7 +21,7 @@ pub(crate) struct Args {
     /// the words `course` and `gaia`
     #[arg(value_name = "FOLDER_OR_FILE_OR_URL")]
     set: String,
-    /// Write answers.jsonl and report.json here, and go on from those that are there
+    /// Write answers.jsonl, report.json and report.csv here, and go on from those that are there
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The data set's split [default: validation]
@@ -31,9 +33,24 @@ pub(crate) struct Args {
     /// Ask only the first N questions
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     limit: Option<u32>,
-    /// Solve each question up to N times, and vote
+    /// Solve each question up to N times; a judge chooses where the answers differ
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100))]
     samples: u32,
+    /// Have a fresh conversation check each answer before it stands
+    #[arg(long)]
+    verify: bool,
+    /// What counts as right [default: gaia]
+    #[arg(long, value_parser = Scorer::NAMES, ignore_case = true)]
+    scorer: Option<String>,
+    /// For the tolerant scorer: the share by which a number may be off, such as 0.01 or 1%
+    #[arg(long, value_name = "SHARE")]
+    tolerance: Option<String>,
+    /// Score the answers in --out, and leave the other questions unasked
+    #[arg(long, requires = "out")]
+    score_only: bool,
+    /// Give the score for each value of this field of the set; may be repeated
+    #[arg(long, visible_alias = "group-by", value_name = "FIELD")]
+    by: Vec<String>,
     /// Send the answers to the course's public leaderboard
     #[arg(long)]
     submit: bool,
@@ -47,17 +64,20 @@ pub(crate) struct Args {
 
 pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem> {
     let engine = context.engine()?;
-    let Args { set, out, split, level, limit, samples, submit, username, agent_code } = args;
-    let submitter =
-        || Submitter::new(username.as_deref(), agent_code.as_deref(), &engine.shared.eval);
+    let config = &engine.shared.eval;
+    let submitter = || Submitter::new(args.username.as_deref(), args.agent_code.as_deref(), config);
     let job = EvalJob {
-        set: QuestionSet::named(&set, &engine.shared.eval)?,
-        out: out.as_deref().map(stored_path).transpose()?,
-        submit: submit.then(submitter).transpose()?,
-        split,
-        level,
-        limit,
-        samples,
+        set: QuestionSet::named(&args.set, config)?,
+        out: args.out.as_deref().map(stored_path).transpose()?,
+        submit: args.submit.then(submitter).transpose()?,
+        scoring: Scoring::new(args.scorer.as_deref(), args.tolerance.as_deref())?,
+        split: args.split,
+        level: args.level,
+        limit: args.limit,
+        samples: args.samples,
+        score_only: args.score_only,
+        by: args.by,
+        verify: args.verify,
     };
     follow(engine, &engine.runner.submit(Job::Eval(job)).await?, context).await
 }
@@ -83,10 +103,25 @@ pub(super) async fn follow(
     let bar = output.bar("[{wide_bar}] {pos}/{len} {eta}", None);
     let counting = async {
         let mut records = std::pin::pin!(engine.store.follow(&run.id, run.earlier_records));
-        while !bar.is_hidden() && records.next().await.is_some() {
-            if let Ok(Some(Report { totals, .. })) = load_report(&engine.store, &run.id).await {
-                bar.set_length(totals.total as u64);
-                bar.set_position((totals.answered + totals.failed) as u64);
+        while !bar.is_hidden()
+            && let Some(record) = records.next().await
+        {
+            match record.event {
+                Event::TaskFinished { .. } => bar.inc(1),
+                // By now the questions have been read. Answers that a resumed run has logged are not logged again.
+                Event::TaskStarted { .. } if bar.length().is_none() => {
+                    if let Ok(Some(Report { totals, .. })) =
+                        load_report(&engine.store, &run.id).await
+                    {
+                        bar.set_length(totals.total as u64);
+                        bar.set_position(if run.earlier_records > 0 {
+                            totals.answered as u64
+                        } else {
+                            0
+                        });
+                    }
+                }
+                _ => {}
             }
         }
         std::future::pending().await
@@ -107,81 +142,104 @@ pub(super) async fn follow(
         Job::Eval(EvalJob { out: Some(out), .. }) => out,
         _ => engine.store.files.eval(&run.id),
     };
-    show(&report, folder, output);
+    show(&report, folder, finished.status == RunStatus::Failed, output);
     problem.inspect(|problem| output.problem(problem));
-    Ok(if finished.status == sleuth_agent::RunStatus::Done {
-        Status::Done
-    } else {
-        Status::NotSolved
-    })
+    Ok(if finished.status == RunStatus::Done { Status::Done } else { Status::NotSolved })
 }
 
-fn show(report: &Report, folder: PathBuf, output: &Output) {
+/// A run that `has_failed` has submitted nothing.
+fn show(report: &Report, folder: PathBuf, has_failed: bool, output: &Output) {
     #[derive(Serialize)]
     #[serde(tag = "type", rename = "score")]
     struct Line<'a> {
         run: &'a str,
         #[serde(flatten)]
         totals: &'a Totals,
+        #[serde(flatten)]
+        scoring: Scoring,
+        model_labelled: bool,
+        judge_cost: Option<Cost>,
+        by_field: &'a BTreeMap<String, BTreeMap<String, Totals>>,
         examples_used: bool,
         submission: Option<&'a Submission>,
         folder: &'a std::path::Path,
     }
 
-    let Report { run, totals, examples_used, submission, .. } = report;
+    let Report { run, totals, by_field, .. } = report;
+    let Report { scoring, model_labelled, judge_cost, examples_used, .. } = *report;
+    let lines = |what: &str, groups: &BTreeMap<String, Totals>| -> Vec<_> {
+        groups.iter().map(|(name, group)| format!("{what} {name}: {}", score(group))).collect()
+    };
     for (what, groups) in [("Level", &report.by_level), ("File type", &report.by_file_type)] {
-        for (name, group) in groups.iter().filter(|_| groups.len() > 1) {
-            output.note(&format!("{what} {name}: {}", score(group)));
-        }
+        lines(what, groups).iter().filter(|_| groups.len() > 1).for_each(|line| output.note(line));
     }
-    let tokens = totals.cost.input_tokens.saturating_add(totals.cost.output_tokens);
-    let (calls, tokens, time) = (
-        count(totals.cost.calls, "model call"),
-        count(tokens, "token"),
-        seconds(totals.cost.millis),
-    );
-    let examples = if *examples_used { "with" } else { "without" };
+    let (time, examples) =
+        (seconds(totals.cost.millis), if examples_used { "with" } else { "without" });
     output.note(&format!(
-        "Run {run}: {calls}, {tokens}, {time} of task time, {examples} worked examples"
+        "Run {run}: {}, {time} of task time, {examples} worked examples",
+        spent(totals.cost)
     ));
+    judge_cost
+        .filter(|_| model_labelled)
+        .inspect(|cost| output.note(&format!("The judge: {}", spent(*cost))));
+    if !report.earlier_setups.is_empty() {
+        output.note("Some answers were given under earlier settings.");
+    }
     output.note(&format!("The answers and the report are in {}", folder.display()));
+    let submission = report.submission.as_ref();
     let line = Line {
         run,
         totals,
-        examples_used: *examples_used,
-        submission: submission.as_ref(),
+        scoring,
+        model_labelled,
+        judge_cost,
+        by_field,
+        examples_used,
+        submission,
         folder: &folder,
     };
     output.data(&line, || {
-        [score(totals)]
-            .into_iter()
-            .chain(submission.as_ref().map(verdict))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let groups = by_field.iter().flat_map(|(field, groups)| lines(field, groups));
+        let verdict = submission.map(|sent| {
+            let is_new = !has_failed && sent.run.as_ref() == Some(run);
+            format!("Submitted{}: {}", if is_new { "" } else { " earlier" }, sent.to_text())
+        });
+        [headline(report)].into_iter().chain(groups).chain(verdict).collect::<Vec<_>>().join("\n")
     });
 }
 
-fn score(totals: &Totals) -> String {
-    let Totals { total, answered, graded, correct, .. } = totals;
-    let Some((accuracy, [low, high])) = totals.accuracy.zip(totals.interval) else {
-        return format!("{answered} of {total} answered; the true answers are not known");
-    };
-    let [accuracy, low, high] = [accuracy, low, high].map(|share| format!("{:.1}%", share * 100.0));
-    let rest = if graded < total {
-        format!("; {} more with no true answer", total - graded)
-    } else {
-        String::new()
-    };
-    format!("{correct} of {graded} correct: {accuracy} (95% interval {low} to {high}){rest}")
+pub(super) fn spent(cost: Cost) -> String {
+    let (calls, tokens) = (count(cost.calls, "model call"), count(cost.tokens(), "token"));
+    format!("{calls}, {tokens}, cost {}", text::dollars(cost.dollars))
 }
 
-fn verdict(submission: &Submission) -> String {
-    let score = submission.score.map(|score| format!("score {score}%"));
-    let counts = submission.correct_count.zip(submission.total_attempted);
-    let counts = counts.map(|(correct, sent)| format!("{correct} of {sent} correct"));
-    let message = submission.message.as_deref().map(|message| text::one_line(message, 300));
-    format!(
-        "Submitted: {}",
-        [score, counts, message].into_iter().flatten().collect::<Vec<_>>().join("; ")
-    )
+/// The score, with all that qualifies it.
+pub(super) fn headline(report: &Report) -> String {
+    let Totals { graded, correct, forced, .. } = report.totals;
+    let mut text = score(&report.totals);
+    if graded > 0 && report.scoring.scorer != Scorer::Gaia {
+        text += &format!("; marked by {}; {correct} correct by GAIA's scorer", report.scoring);
+    }
+    if forced > 0 {
+        text += &format!("; {} forced by a limit", count(forced as u64, "answer"));
+    }
+    text
+}
+
+fn score(totals: &Totals) -> String {
+    let Totals { total, answered, graded, score, unjudged, .. } = *totals;
+    let Some([low, high]) = totals.score_interval else {
+        return format!("{answered} of {total} answered; the true answers are not known");
+    };
+    let [share, low, high] =
+        [score as f64 / graded as f64, low, high].map(|share| format!("{:.1}%", share * 100.0));
+    let mut text = format!("{score} of {graded} correct: {share} (95% interval {low} to {high})");
+    for (number, what) in
+        [(total - graded, "more with no true answer"), (unjudged, "not marked yet")]
+    {
+        if number > 0 {
+            text += &format!("; {number} {what}");
+        }
+    }
+    text
 }

@@ -2,6 +2,7 @@
 
 mod ask;
 mod chat;
+mod compare;
 mod completions;
 mod doctor;
 mod eval;
@@ -57,6 +58,8 @@ pub(crate) enum Command {
     Read(read::Args),
     /// Answer a set of questions, such as GAIA, and score or submit the answers
     Eval(eval::Args),
+    /// Set two evaluations side by side, task by task
+    Compare(compare::Args),
     /// Build and search the index of worked examples
     #[command(subcommand)]
     Recall(recall::Command),
@@ -103,6 +106,7 @@ pub(crate) async fn run(
             Command::Serve(args) => serve::run(args, &context).await,
             Command::Read(args) => read::run(args, &context).await,
             Command::Eval(args) => eval::run(args, &context).await,
+            Command::Compare(args) => compare::run(args, &context).await,
             Command::Recall(command) => recall::run(command, &context).await,
             Command::Runs(command) => runs::run(command, &context).await,
             Command::Practice(args) => practice::run(args, &context).await,

@@ -3,6 +3,7 @@
 mod dotenv;
 mod layers;
 mod mcp;
+mod reported;
 mod table;
 mod value;
 mod values;

@@ -13,7 +13,7 @@ use url::Url;
 
 use super::value::{self, Count, Dollars, LogFormat, Secret, Temperature};
 use super::values::{Declared, Values};
-use super::{McpServer, mcp};
+use super::{McpServer, mcp, reported};
 
 macro_rules! settings {
     ($(#[doc = $help:literal] $key:literal $(or $alias:literal)? => $field:ident: $type:ty = $default:literal;)+) => {
@@ -25,6 +25,8 @@ macro_rules! settings {
             /// Other addresses for search sources, by name.
             pub source_urls: BTreeMap<String, Url>,
             pub mcp_servers: Vec<McpServer>,
+            /// What an evaluation's report says of these, by key.
+            pub(crate) reported: BTreeMap<String, String>,
         }
 
         pub const DECLARED: &[Declared] = &[$(Declared {
@@ -42,6 +44,7 @@ macro_rules! settings {
                     provider_keys: values.provider_keys(DECLARED)?,
                     source_urls: values.source_urls()?,
                     mcp_servers: mcp::servers(values)?,
+                    reported: reported::settings(values, DECLARED),
                 })
             }
         }

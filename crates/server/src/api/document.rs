@@ -5,7 +5,7 @@ use axum::{Json, Router};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 
-use super::{runs, start};
+use super::{eval, runs, start};
 use crate::app::App;
 use crate::{files, solve};
 
@@ -13,7 +13,7 @@ use crate::{files, solve};
 #[openapi(
     info(title = "Sleuth", description = "Solves quiz chains, questions about files, and question sets."),
     paths(
-        solve::solve, solve::health,
+        solve::solve, solve::health, eval::evaluate,
         start::ask, start::follow_up, start::quiz, start::again, start::resume,
         runs::list, runs::show, runs::events, runs::cancel, runs::delete,
         files::download, files::answer, files::results,

@@ -2,6 +2,7 @@
 
 mod bodies;
 pub(crate) mod document;
+mod eval;
 mod runs;
 mod start;
 
@@ -14,6 +15,7 @@ use crate::files;
 pub(crate) fn routes(app: &App) -> Router<App> {
     Router::new()
         .route("/api/ask", post(start::ask).layer(app.upload_limit()))
+        .route("/api/eval", post(eval::evaluate))
         .route("/api/quiz", post(start::quiz))
         .route("/api/runs", get(runs::list))
         .route("/api/runs/{id}", get(runs::show).delete(runs::delete))

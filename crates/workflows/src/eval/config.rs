@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -18,4 +19,9 @@ pub struct EvalConfig {
     /// Where a course's attachments are kept.
     pub attachments: PathBuf,
     pub hub: Hub,
+    /// The solver's name, and that of the model behind the scorer `judge`.
+    pub model: String,
+    pub judge: String,
+    /// For the report.
+    pub settings: BTreeMap<String, String>,
 }

@@ -110,10 +110,8 @@ impl Course {
         }));
         let hint = "the answers are kept, so they can be submitted again";
         let body = send(request).await.and_then(accepted).map_err(|problem| problem.hint(hint))?;
-        serde_json::from_slice(&body).map_err(|error| {
-            Problem::caused("the answers were sent, but the reply is not a score", &error)
-                .hint(hint)
-        })
+        let submission = verdict(&body).map_err(|problem| problem.hint(hint))?;
+        Ok(Submission { run: Some(report.run.clone()), outdated: false, ..submission })
     }
 
     async fn get(&self, steps: &[&str]) -> Result<Vec<u8>, Problem> {
@@ -150,10 +148,28 @@ fn accepted((status, body): (StatusCode, Vec<u8>)) -> Result<Vec<u8>, Problem> {
     if status.is_success() {
         return Ok(body);
     }
-    let error: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let detail = error.get("detail").map_or_else(String::new, |detail| {
-        let detail = detail.as_str().map_or_else(|| detail.to_string(), str::to_owned);
-        format!(": {}", text::one_line(&detail, 300))
-    });
-    Err(Problem::new(format!("the course API answered {status}{detail}")))
+    Err(Problem::new(format!("the course API answered {status}{}", reason(&body))))
+}
+
+/// A refusal may come with status 200, so only a score shows that the answers were taken.
+fn verdict(body: &[u8]) -> Result<Submission, Problem> {
+    let reply: Value = serde_json::from_slice(body).unwrap_or_default();
+    let is_error =
+        reply.get("error").is_some_and(|error| !error.is_null() && error != false && error != "");
+    let is_score = |found: &Submission| found.score.is_some() || found.correct_count.is_some();
+    let submission =
+        serde_json::from_value(reply).ok().filter(|found| is_score(found) && !is_error);
+    submission.ok_or_else(|| {
+        Problem::new(format!("the course API gave the answers no score{}", reason(body)))
+    })
+}
+
+/// What a JSON reply says went wrong, after a colon.
+fn reason(body: &[u8]) -> String {
+    let reply: Value = serde_json::from_slice(body).unwrap_or_default();
+    let fields = ["detail", "error", "message"].into_iter().filter_map(|name| reply.get(name));
+    { fields }.find(|said| !said.is_null() && !said.is_boolean()).map_or_else(String::new, |said| {
+        let said = said.as_str().map_or_else(|| said.to_string(), str::to_owned);
+        format!(": {}", text::one_line(&said, 300))
+    })
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{QuestionSet, Submitter};
+use super::{QuestionSet, Scoring, Submitter};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EvalJob {
@@ -18,10 +18,38 @@ pub struct EvalJob {
     pub out: Option<PathBuf>,
     /// Submits the answers at the end.
     pub submit: Option<Submitter>,
+    #[serde(flatten)]
+    pub scoring: Scoring,
+    /// Scores the answers in `out`, and asks for no others.
+    #[serde(default)]
+    pub score_only: bool,
+    /// The fields to group the results by.
+    #[serde(default)]
+    pub by: Vec<String>,
+    /// A fresh conversation checks each answer.
+    #[serde(default)]
+    pub verify: bool,
 }
 
 impl EvalJob {
     pub fn new(set: QuestionSet) -> Self {
-        Self { set, split: None, level: None, limit: None, samples: 1, out: None, submit: None }
+        Self {
+            set,
+            split: None,
+            level: None,
+            limit: None,
+            samples: 1,
+            out: None,
+            submit: None,
+            scoring: Scoring::default(),
+            score_only: false,
+            by: Vec::new(),
+            verify: false,
+        }
+    }
+
+    /// A job that is repeated has no `out`, so it has only new answers to score.
+    pub(super) fn asks(&self) -> bool {
+        !self.score_only || self.out.is_none()
     }
 }

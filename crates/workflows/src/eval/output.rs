@@ -1,18 +1,27 @@
-//! An evaluation's files. Each is replaced whole, so a kill leaves the one before or the one after.
+//! An evaluation's folder: a report that is replaced whole, and a journal of the rows that have
+//! changed since. A kill can cut off only the journal's last line.
 
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use sleuth_agent::Problem;
 use sleuth_platform::{FileLock, files};
 
+use super::files::{ANSWERS, REPORT, TABLE};
 use super::report::FORMAT;
-use super::{Report, RowStatus};
+use super::{Report, Row};
 
-const REPORT: &str = "report.json";
-const ANSWERS: &str = "answers.jsonl";
+const JOURNAL: &str = "report.journal";
+
+/// A line of the journal.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) revision: i64,
+    pub(super) place: usize,
+    pub(super) row: Row,
+}
 
 /// A folder that this process alone may write an evaluation to.
 pub(super) struct Output {
@@ -31,24 +40,39 @@ impl Output {
         Ok(Self { folder: folder.to_owned(), _lock: lock })
     }
 
-    /// The report goes first, since it is what a later run goes on from.
-    pub(super) fn save(&self, report: &Report) -> Result<(), Problem> {
-        let over = |status| matches!(status, RowStatus::Answered | RowStatus::Failed);
-        let answers = report.tasks.iter().filter(|row| over(row.status)).map(|row| {
-            let line = json!({
-                "task_id": row.task_id,
-                "model_answer": row.answer.as_deref().unwrap_or_default(),
-                "reasoning_trace": row.reasoning_trace,
-            });
-            format!("{line}\n")
-        });
-        replace(&self.folder.join(REPORT), format!("{:#}\n", json!(report)).as_bytes())?;
-        replace(&self.folder.join(ANSWERS), answers.collect::<String>().as_bytes())
+    pub(super) fn record(&self, change: &Entry) -> Result<(), Problem> {
+        self.append(JOURNAL, &format!("{}\n", serde_json::json!(change)))
+    }
+
+    pub(super) fn add_answer(&self, line: &str) -> Result<(), Problem> {
+        self.append(ANSWERS, line)
+    }
+
+    fn append(&self, name: &str, line: &str) -> Result<(), Problem> {
+        let path = self.folder.join(name);
+        let file = File::options().append(true).create(true).open(&path);
+        file.and_then(|mut file| file.write_all(line.as_bytes()).and_then(|()| file.sync_data()))
+            .map_err(|error| cannot_write(&path, &error))
     }
 }
 
-/// The report in `folder`, if one has been written.
-pub(super) fn load(folder: &Path) -> Result<Option<Report>, Problem> {
+/// Writes all the files afresh. The report goes first, since it is what a later run goes on from.
+pub(super) fn save(outputs: &[Output], report: &mut Report) -> Result<(), Problem> {
+    report.refresh();
+    report.revision = sleuth_store::now_millis().max(report.revision.saturating_add(1));
+    for name in [REPORT, ANSWERS, TABLE] {
+        let bytes = report.file(name).ok_or_else(|| Problem::new(format!("cannot make {name}")))?;
+        outputs.iter().try_for_each(|output| replace(&output.folder.join(name), &bytes))?;
+    }
+    for output in outputs {
+        // One that stays is of an older revision, and so is ignored.
+        let _ = std::fs::remove_file(output.folder.join(JOURNAL));
+    }
+    Ok(())
+}
+
+/// The results in `folder` as they stand, if any have been written. Blocks.
+pub fn load(folder: &Path) -> Result<Option<Report>, Problem> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u32,
@@ -59,6 +83,8 @@ pub(super) fn load(folder: &Path) -> Result<Option<Report>, Problem> {
         Problem::caused(format!("cannot read {} as a report", path.display()), error)
             .hint("move it away, or give another --out")
     };
+    // Opened first, since a writer deletes it once there is a newer report.
+    let journal = File::open(folder.join(JOURNAL));
     let bytes = match std::fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         read => read.map_err(|error| unreadable(&error))?,
@@ -68,7 +94,19 @@ pub(super) fn load(folder: &Path) -> Result<Option<Report>, Problem> {
         return Err(Problem::new(format!("{} was written by a newer Sleuth", path.display()))
             .hint("upgrade Sleuth, or give another --out"));
     }
-    serde_json::from_slice(&bytes).map(Some).map_err(|error| unreadable(&error))
+    let mut report: Report = serde_json::from_slice(&bytes).map_err(|e| unreadable(&e))?;
+    let journal = match journal {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        opened => Some(opened.map_err(|error| unreadable(&error))?),
+    };
+    for line in journal.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')) {
+        let change = serde_json::from_slice::<Entry>(&line.map_err(|e| unreadable(&e))?);
+        if let Some(change) = change.ok().filter(|change| change.revision == report.revision) {
+            report.put(change.place, change.row);
+        }
+    }
+    report.refresh();
+    Ok(Some(report))
 }
 
 pub(super) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Problem> {

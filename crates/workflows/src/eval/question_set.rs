@@ -11,12 +11,14 @@ use sleuth_session::urls;
 use url::Url;
 
 use super::course::Course;
+use super::files::{ANSWERS, REPORT, TABLE};
 use super::questions::{self, Question};
 use super::{EvalConfig, output};
 
 /// The year folder of GAIA and of the data sets laid out like it.
 const EDITION: &str = "2023";
 const LISTS: [&str; 2] = ["metadata.parquet", "metadata.jsonl"];
+const EXTENSIONS: [&str; 5] = ["jsonl", "parquet", "json", "csv", "tsv"];
 /// The split that the course's questions come from, and the default.
 const VALIDATION: &str = "validation";
 
@@ -42,8 +44,7 @@ impl QuestionSet {
         let on_hub = name.strip_prefix("https://huggingface.co/datasets/");
         let steps: Vec<_> = on_hub.unwrap_or(name).split('/').collect();
         let is_owner = |step: &str| !step.is_empty() && !Path::new(step).exists();
-        let is_file =
-            |step: &str| [".jsonl", ".json", ".parquet"].iter().any(|e| step.ends_with(e));
+        let is_file = |step: &str| EXTENSIONS.iter().any(|e| step.ends_with(&format!(".{e}")));
         match steps.as_slice() {
             [owner, repo, ..] if on_hub.is_some() => Ok(Self::Dataset(format!("{owner}/{repo}"))),
             _ if name.contains("://") => urls::parse_url(name).map(Self::Course),
@@ -133,13 +134,20 @@ impl LoadedSet {
                 (list, Files::Beside(folder))
             }
         };
-        Ok(Self { questions: blocking(move || questions::read(&list)).await?, files })
+        blocking(move || {
+            let mut questions = questions::read(&list)?;
+            if let Files::Beside(folder) = &files {
+                questions.iter_mut().for_each(|question| question.split_files(folder));
+            }
+            Ok(Self { questions, files })
+        })
+        .await
     }
 
-    /// A copy on this machine of the file `name`, which belongs to task `id`.
+    /// A copy on this machine of the file or folder `name`, which belongs to task `id`.
     pub(super) async fn attachment(&self, id: &str, name: &str) -> Result<PathBuf, Problem> {
         match &self.files {
-            Files::Beside(folder) if folder.join(name).is_file() => Ok(folder.join(name)),
+            Files::Beside(folder) if folder.join(name).exists() => Ok(folder.join(name)),
             Files::Beside(folder) => {
                 Err(Problem::new(format!("{name} is not in {}", folder.display())))
             }
@@ -178,9 +186,22 @@ fn list_at(path: &Path, split: &str) -> Result<PathBuf, Problem> {
         return Ok(list);
     }
     let files = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let lists =
-        files.filter(|file| file.extension().is_some_and(|e| e == "jsonl" || e == "parquet"));
-    <[PathBuf; 1]>::try_from(lists.collect::<Vec<_>>()).map(|[only]| only).map_err(|_| {
+    let has_results = path.join(REPORT).exists();
+    let is_result =
+        |file: &PathBuf| [REPORT, ANSWERS, TABLE].iter().any(|name| file.ends_with(name));
+    let files: Vec<_> = files.filter(|file| !(has_results && is_result(file))).collect();
+    let named =
+        ["metadata", "questions"].map(|stem| EXTENSIONS.map(|e| path.join(format!("{stem}.{e}"))));
+    let only = |extensions: &[&str]| {
+        let fits =
+            |file: &&PathBuf| file.extension().is_some_and(|e| extensions.iter().any(|x| e == *x));
+        <[&PathBuf; 1]>::try_from(files.iter().filter(fits).collect::<Vec<_>>())
+            .ok()
+            .map(|[only]| only.clone())
+    };
+    let list = only(&["jsonl", "parquet"]);
+    let list = list.or_else(|| named.into_iter().flatten().find(|list| list.is_file()));
+    list.or_else(|| only(&EXTENSIONS)).ok_or_else(|| {
         Problem::new(format!("{} holds neither {}", path.display(), LISTS.join(" nor ")))
             .hint("name the question file itself")
     })

@@ -1,16 +1,18 @@
-//! LoadedDocument questions from JSON Lines, a JSON array or Parquet, by GAIA's or the course's names.
+//! Reads questions from JSON Lines, a JSON array, CSV or Parquet, by GAIA's or the course's names.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::path::{Component, Path};
 
 use serde_json::value::RawValue;
-use sleuth_agent::{Json, Problem, text};
+use sleuth_agent::{Problem, text};
 
-use crate::score::as_written;
+use super::fields::Fields;
+use super::question_table;
 
 const MAX_FILE_BYTES: u64 = 500_000_000;
 const SHAPE: &str = r#"write one object a line, like {"task_id": "a", "Question": "Why?"}"#;
+const TABLE_SHAPE: &str = "give each row a `task_id` and a `Question`";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Question {
@@ -20,8 +22,10 @@ pub(crate) struct Question {
     /// `None` where it is private.
     pub(crate) answer: Option<String>,
     /// Relative to the question file, and beneath its folder.
-    pub(crate) file: Option<String>,
+    pub(crate) files: Vec<String>,
     pub(crate) steps: Option<String>,
+    /// All the others, by their names in the set.
+    pub(crate) fields: BTreeMap<String, String>,
 }
 
 /// Blocks while it reads.
@@ -34,6 +38,10 @@ pub(super) fn read(path: &Path) -> Result<Vec<Question>, Problem> {
         let message = format!("{name} is larger than {}", text::size(MAX_FILE_BYTES));
         return Err(Problem::new(message).hint("split it into smaller sets"));
     }
+    let extension = path.extension().unwrap_or_default();
+    if ["csv", "tsv"].iter().any(|table| extension.eq_ignore_ascii_case(table)) {
+        return parse_table(&name, &sleuth_documents::decode_text(&bytes));
+    }
     if !bytes.starts_with(b"PAR1") {
         return parse(&name, &sleuth_documents::decode_text(&bytes));
     }
@@ -41,7 +49,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Question>, Problem> {
         message: format!("{name}: {}", problem.message),
         ..problem
     })?;
-    collect(&name, "row", (1..).zip(rows.iter().map(ToString::to_string)))
+    collect(&name, "row", (1..).zip(rows.iter().map(ToString::to_string)), TABLE_SHAPE)
 }
 
 /// `name` is where `text` came from, for messages.
@@ -50,12 +58,16 @@ pub(super) fn parse(name: &str, text: &str) -> Result<Vec<Question>, Problem> {
         let items: Vec<&RawValue> = serde_json::from_str(text).map_err(|error| {
             Problem::new(format!("{name}, line {}: {}", error.line(), fault(&error))).hint(SHAPE)
         })?;
-        return collect(name, "item", (1..).zip(items.into_iter().map(RawValue::get)));
+        return collect(name, "item", (1..).zip(items.into_iter().map(RawValue::get)), SHAPE);
     }
     let lines = text.lines().flat_map(|line| line.trim_end().split('\r'));
     // Files that were joined end to end keep each part's byte order mark.
     let lines = (1..).zip(lines.map(|line| line.trim_start_matches('\u{feff}')));
-    collect(name, "line", lines.filter(|(_, line)| !line.trim().is_empty()))
+    collect(name, "line", lines.filter(|(_, line)| !line.trim().is_empty()), SHAPE)
+}
+
+pub(super) fn parse_table(name: &str, text: &str) -> Result<Vec<Question>, Problem> {
+    collect(name, "line", question_table::rows(name, text)?.into_iter(), TABLE_SHAPE)
 }
 
 fn fault(error: &serde_json::Error) -> String {
@@ -71,12 +83,13 @@ fn collect(
     name: &str,
     unit: &str,
     records: impl Iterator<Item = (usize, impl AsRef<str>)>,
+    shape: &str,
 ) -> Result<Vec<Question>, Problem> {
     let (mut questions, mut seen) = (Vec::new(), HashMap::new());
     for (number, record) in records {
         let at = |fault: String| Problem::new(format!("{name}, {unit} {number}: {fault}"));
-        let question = question(record.as_ref()).map_err(|fault| at(fault).hint(SHAPE))?;
-        if let Some(file) = question.file.as_ref().filter(|file| !stays_beneath(file)) {
+        let question = question(record.as_ref()).map_err(|fault| at(fault).hint(shape))?;
+        if let Some(file) = question.files.iter().find(|file| !stays_beneath(file)) {
             return Err(at(format!("the file {} is outside the set's folder", shown(file)))
                 .hint("put it beside the question file, and give its name alone"));
         }
@@ -87,7 +100,7 @@ fn collect(
         questions.push(question);
     }
     if questions.is_empty() {
-        return Err(Problem::new(format!("{name} holds no questions")).hint(SHAPE));
+        return Err(Problem::new(format!("{name} holds no questions")).hint(shape));
     }
     Ok(questions)
 }
@@ -96,42 +109,45 @@ fn shown(value: &str) -> String {
     format!("`{}`", text::one_line(value, 80))
 }
 
-/// A set may come from a stranger, and its files go to a model.
+/// A set may come from a stranger, and its files go to a model. Its own folder holds the answers.
 fn stays_beneath(file: &str) -> bool {
-    Path::new(file)
-        .components()
-        .all(|step| matches!(step, Component::Normal(_) | Component::CurDir))
+    let steps = Path::new(file).components().filter(|step| *step != Component::CurDir);
+    steps.clone().next().is_some() && { steps }.all(|step| matches!(step, Component::Normal(_)))
 }
 
 fn question(record: &str) -> Result<Question, String> {
-    let fields = Fields::of(record).map_err(|error| fault(&error))?;
-    let notes = fields.text(&["annotatormetadata"]).and_then(|notes| Fields::of(&notes).ok());
-    let level = fields.text(&["level"]);
+    let mut fields = Fields::of(record).map_err(|error| fault(&error))?;
+    let level = fields.take(&["level"]);
     Ok(Question {
-        id: fields.text(&["taskid", "id"]).ok_or("there is no `task_id`")?,
-        text: fields.text(&["question"]).ok_or("there is no `Question`")?,
+        id: fields.take(&["taskid", "id"]).ok_or("there is no `task_id`")?,
+        text: fields.take(&["question"]).ok_or("there is no `Question`")?,
         // A data frame with a gap in this column writes 1 as 1.0.
         level: level.map(|level| level.strip_suffix(".0").unwrap_or(&level).to_owned()),
-        answer: fields.text(&["finalanswer", "answer"]).filter(|answer| answer != "?"),
-        file: fields.text(&["filename", "file"]),
-        steps: notes.and_then(|notes| notes.text(&["steps"])).or_else(|| fields.text(&["steps"])),
+        answer: fields.take(&["finalanswer", "answer"]).filter(|answer| answer != "?"),
+        files: fields.take_list(&["filename", "file", "filenames", "files", "folder"]),
+        steps: fields.take(&["annotatormetadatasteps", "steps"]),
+        fields: fields.rest(),
     })
 }
 
-/// An object's fields, by their names in lower case with letters alone.
-struct Fields(HashMap<String, Json>);
-
-impl Fields {
-    fn of(object: &str) -> Result<Self, serde_json::Error> {
-        let raw: std::collections::BTreeMap<String, &RawValue> = serde_json::from_str(object)?;
-        let bare = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
-        Ok(Self(raw.into_iter().map(|(name, value)| (bare(&name), value.into())).collect()))
-    }
-
-    /// The first of `names` that is neither null nor blank. A number keeps its digits.
-    fn text(&self, names: &[&str]) -> Option<String> {
-        let values = names.iter().filter_map(|name| self.0.get(*name));
-        let texts = values.filter(|value| value.as_str() != "null").map(as_written);
-        texts.map(|text| text.trim().to_owned()).find(|text| !text.is_empty())
+impl Question {
+    /// Splits a text that names several files of `folder`. A file's own name may hold a comma.
+    pub(super) fn split_files(&mut self, folder: &Path) {
+        let [written] = self.files.as_slice() else { return };
+        let exists = |name: &str| folder.join(name).exists();
+        let splits = [&[';', '|', '\n'][..], &[';', '|', '\n', ',']].map(|separators| {
+            written
+                .split(separators)
+                .map(str::trim)
+                .filter(|name| !name.is_empty())
+                .collect::<Vec<_>>()
+        });
+        let is_list = |names: &Vec<&str>| {
+            names.iter().all(|name| stays_beneath(name)) && names.iter().any(|name| exists(name))
+        };
+        let names = splits.into_iter().find(is_list).filter(|_| !exists(written));
+        if let Some(names) = names {
+            self.files = names.into_iter().map(str::to_owned).collect();
+        }
     }
 }

@@ -1,98 +1,61 @@
 //! An evaluation's results, finished or not. This is what `report.json` holds.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sleuth_agent::Problem;
 
-use super::questions::Question;
-use crate::score;
+use super::{Cost, Row, Scorer, Scoring, Totals};
 
 /// Raise this when an older Sleuth would misread the file.
 pub(super) const FORMAT: u32 = 1;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub format: u32,
+    /// Names this writing of the file, so that only the journal that follows it is applied to it.
+    #[serde(default)]
+    pub revision: i64,
     /// The evaluation's latest run.
     pub run: String,
     pub set: String,
+    /// Of the latest run that asked a question.
+    #[serde(flatten)]
+    pub setup: Setup,
+    /// Others, under which some of the answers were given.
+    #[serde(default)]
+    pub earlier_setups: Vec<Setup>,
     /// Every model that replied.
     pub models: Vec<String>,
+    #[serde(flatten)]
+    pub scoring: Scoring,
+    /// Whether `score` rests on a model's marks.
+    #[serde(default)]
+    pub model_labelled: bool,
+    /// What those marks cost, which the totals leave out.
+    pub judge_cost: Option<Cost>,
     #[serde(flatten)]
     pub totals: Totals,
     pub by_level: BTreeMap<String, Totals>,
     /// By extension, or `none`.
     pub by_file_type: BTreeMap<String, Totals>,
+    /// For each field that was asked for, by its value.
+    #[serde(default)]
+    pub by_field: BTreeMap<String, BTreeMap<String, Totals>>,
     /// Whether any task was shown worked examples.
     pub examples_used: bool,
-    /// The course's reply, if these answers were submitted.
+    /// The course's reply to the latest submission that it accepted.
     pub submission: Option<Submission>,
     pub tasks: Vec<Row>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Totals {
-    pub total: usize,
-    pub answered: usize,
-    pub failed: usize,
-    /// Tasks whose true answer is known. Those without an answer count as wrong.
-    pub graded: usize,
-    /// By the official scorer.
-    pub correct: usize,
-    pub correct_by_course: usize,
-    /// `correct` over `graded`.
-    pub accuracy: Option<f64>,
-    /// Wilson's 95% interval for the accuracy.
-    pub interval: Option<[f64; 2]>,
-    #[serde(flatten)]
-    pub cost: Cost,
-}
-
-/// What was spent, on tries that failed too. Tasks overlap, so `millis` exceeds the clock's time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cost {
-    pub calls: u64,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    pub millis: u64,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Row {
-    pub task_id: String,
-    pub question: String,
-    pub level: Option<String>,
-    pub file_name: Option<String>,
-    pub status: RowStatus,
-    pub answer: Option<String>,
-    pub expected: Option<String>,
-    /// By the official scorer; `None` where the true answer is not known.
-    pub correct: Option<bool>,
-    /// Why the task failed.
-    pub problem: Option<Problem>,
-    /// Why the question was asked without its file.
-    pub missing_file: Option<Problem>,
-    /// The run behind the answer.
-    pub run: Option<String>,
-    pub models: Vec<String>,
-    /// The ids of the worked examples that the solver was shown.
-    pub examples: Vec<String>,
-    pub reasoning_trace: String,
-    #[serde(flatten)]
-    pub cost: Cost,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RowStatus {
-    #[default]
-    Waiting,
-    /// Or it was, when the evaluation was stopped.
-    Running,
-    Answered,
-    Failed,
+/// What questions were asked with. The first release recorded none of it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    /// Sleuth's.
+    pub version: Option<String>,
+    pub model: Option<String>,
+    pub settings: BTreeMap<String, String>,
 }
 
 /// The course's verdict on a submission.
@@ -106,26 +69,48 @@ pub struct Submission {
     pub total_attempted: Option<u32>,
     pub message: Option<String>,
     pub timestamp: Option<String>,
+    /// The run that sent it.
+    pub run: Option<String>,
+    /// Some answer has changed since.
+    pub outdated: bool,
 }
 
 impl Report {
-    pub(super) fn new(run: &str, set: &str, mut tasks: Vec<Row>) -> Self {
-        tasks.iter_mut().for_each(Row::grade);
-        let mut models: Vec<_> = tasks.iter().flat_map(|row| row.models.clone()).collect();
-        models.sort();
-        models.dedup();
-        Self {
-            format: FORMAT,
-            run: run.to_owned(),
-            set: set.to_owned(),
-            models,
-            totals: Totals::of(&tasks),
-            by_level: totals_by(&tasks, |row| row.level.clone()),
-            by_file_type: totals_by(&tasks, Row::file_type),
-            examples_used: tasks.iter().any(|row| !row.examples.is_empty()),
-            submission: None,
-            tasks,
+    /// Works out all that follows from the rows.
+    pub(super) fn refresh(&mut self) {
+        let tasks = &mut self.tasks;
+        tasks.iter_mut().for_each(|row| row.grade(self.scoring));
+        self.models = tasks.iter().flat_map(|row| row.models.clone()).collect();
+        self.models.sort();
+        self.models.dedup();
+        self.model_labelled = self.scoring.scorer == Scorer::Judge;
+        self.judge_cost = None;
+        for mark in tasks.iter().filter_map(|row| row.judgement.as_ref()) {
+            self.judge_cost.get_or_insert_default().add(mark.cost);
         }
+        self.totals = Totals::of(&*tasks);
+        self.by_level = Totals::by(tasks, |row| row.level.clone());
+        self.by_file_type = Totals::by(tasks, Row::file_type);
+        for (name, groups) in &mut self.by_field {
+            *groups = Totals::by(tasks, |row| row.field(name));
+        }
+        self.examples_used = tasks.iter().any(|row| !row.examples.is_empty());
+    }
+
+    /// Replaces a row. The totals are out of date until `refresh`.
+    pub(super) fn put(&mut self, place: usize, row: Row) {
+        let Some(old) = self.tasks.get_mut(place) else { return };
+        if let Some(submission) = &mut self.submission {
+            submission.outdated |= old.answer != row.answer;
+        }
+        *old = row;
+    }
+
+    /// Notes that questions are now asked with `setup`.
+    pub(super) fn adopt(&mut self, setup: Setup) {
+        self.earlier_setups.push(std::mem::replace(&mut self.setup, setup));
+        let has_answers = self.tasks.iter().any(|row| row.answer.is_some());
+        self.earlier_setups.retain(|earlier| has_answers && *earlier != self.setup);
     }
 
     /// What to tell someone who submits these answers.
@@ -138,73 +123,14 @@ impl Report {
     }
 }
 
-fn totals_by(rows: &[Row], key: impl Fn(&Row) -> Option<String>) -> BTreeMap<String, Totals> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for row in rows {
-        groups.entry(key(row).unwrap_or_else(|| "none".into())).or_default().push(row);
-    }
-    groups.into_iter().map(|(key, rows)| (key, Totals::of(rows))).collect()
-}
-
-impl Totals {
-    fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
-        let mut totals = Self::default();
-        for row in rows {
-            totals.total += 1;
-            totals.answered += usize::from(row.status == RowStatus::Answered);
-            totals.failed += usize::from(row.status == RowStatus::Failed);
-            totals.graded += usize::from(row.correct.is_some());
-            totals.correct += usize::from(row.correct == Some(true));
-            totals.correct_by_course += usize::from(row.is_right(score::course) == Some(true));
-            totals.cost.add(row.cost);
-        }
-        totals.accuracy = (totals.graded > 0).then(|| totals.correct as f64 / totals.graded as f64);
-        totals.interval = totals.accuracy.map(|share| wilson(share, totals.graded as f64));
-        totals
-    }
-}
-
-fn wilson(share: f64, count: f64) -> [f64; 2] {
-    const Z: f64 = 1.959_964;
-    let pull = Z * Z / count;
-    let spread = Z * ((share * (1.0 - share) + pull / 4.0) / count).sqrt();
-    [-spread, spread].map(|side| ((share + pull / 2.0 + side) / (1.0 + pull)).clamp(0.0, 1.0))
-}
-
-impl Cost {
-    pub(super) fn add(&mut self, more: Self) {
-        self.calls = self.calls.saturating_add(more.calls);
-        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
-        self.millis = self.millis.saturating_add(more.millis);
-    }
-}
-
-impl Row {
-    /// The row for `question`, with what an `earlier` row for the very same question had found.
-    pub(super) fn new(question: &Question, earlier: Option<Self>) -> Self {
-        let same = |row: &Self| row.question == question.text && row.file_name == question.file;
-        Self {
-            task_id: question.id.clone(),
-            question: question.text.clone(),
-            level: question.level.clone(),
-            file_name: question.file.clone(),
-            expected: question.answer.clone(),
-            ..earlier.filter(same).unwrap_or_default()
-        }
-    }
-
-    pub(super) fn grade(&mut self) {
-        self.correct = self.is_right(score::official);
-    }
-
-    fn is_right(&self, scorer: fn(&str, &str) -> bool) -> Option<bool> {
-        let truth = self.expected.as_deref()?;
-        Some(self.answer.as_deref().is_some_and(|answer| scorer(answer, truth)))
-    }
-
-    fn file_type(&self) -> Option<String> {
-        let extension = Path::new(self.file_name.as_deref()?).extension();
-        Some(extension.map_or("other".into(), |name| name.to_string_lossy().to_lowercase()))
+impl Submission {
+    /// The verdict in one line.
+    pub fn to_text(&self) -> String {
+        let score = self.score.map(|score| format!("score {score}%"));
+        let counts = self.correct_count.zip(self.total_attempted);
+        let counts = counts.map(|(correct, sent)| format!("{correct} of {sent} correct"));
+        let message = self.message.as_deref().map(|text| sleuth_agent::text::one_line(text, 300));
+        let outdated = self.outdated.then(|| "some answers have changed since".to_owned());
+        [score, counts, message, outdated].into_iter().flatten().collect::<Vec<_>>().join("; ")
     }
 }

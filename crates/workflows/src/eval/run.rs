@@ -1,163 +1,197 @@
 //! Runs an evaluation: a few questions at a time, each saved as it starts and as it ends.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::OnceLock;
 
 use futures::{StreamExt, TryStreamExt};
-use sleuth_agent::{Answer, Event, Events, Json, Problem, RunStatus, TaskStatus};
-use sleuth_platform::files::blocking;
-use sleuth_store::Upload;
-use tokio::sync::Mutex;
+use sleuth_agent::{Event, Events, Problem, TaskStatus};
+use sleuth_session::RunModels;
+use sleuth_store::{RunLog, Upload};
 
-use super::output::{self, Output};
-use super::questions::Question;
-use super::{EvalConfig, EvalJob, LoadedSet, Report, Row, RowStatus, Submitter, submit};
+use super::begin::{begin, chosen};
+use super::results::Results;
+use super::{
+    EvalConfig, EvalJob, LoadedSet, Report, Row, RowStatus, Setup, Submitter, judge, outcome,
+    submit,
+};
 use crate::ask::{AnswerFormat, AskJob};
 use crate::{Job, JobQueue, Run, RunHandle, RunOutcome, RunRequest};
+
+/// Answers that are kept could fill the log's queue faster than it is stored.
+const TASKS_BETWEEN_FLUSHES: usize = 200;
 
 pub struct Eval<'a> {
     pub run: &'a Run,
     pub job: &'a EvalJob,
     pub config: EvalConfig,
     pub queue: &'a dyn JobQueue,
+    /// For the judge.
+    pub models: RunModels,
 }
 
 /// An evaluation whose questions have been read.
 struct Evaluation<'a> {
     eval: &'a Eval<'a>,
     set: LoadedSet,
-    outputs: Arc<Vec<Output>>,
-    report: Mutex<Report>,
-    /// The tasks that this run's log had answers for when it was resumed.
-    logged: HashSet<u32>,
+    setup: Setup,
+    results: Results,
+    /// How each task had ended in this run's log when it was resumed.
+    logged: HashMap<u32, TaskStatus>,
+    judge_problem: OnceLock<Problem>,
+}
+
+/// A question's files, as far as they can be had.
+#[derive(Default)]
+struct Attachments {
+    found: Vec<Upload>,
+    missing: Vec<String>,
+    /// Why the first of those is missing.
+    problem: Option<Problem>,
 }
 
 impl Eval<'_> {
     pub async fn execute(&self) -> Result<RunOutcome, Problem> {
-        let Self { run, job, config, queue } = self;
+        let Self { run, job, config, queue, .. } = self;
         let set = LoadedSet::open(&job.set, job.split.as_deref(), config).await?;
-        let folders = job.out.iter().cloned().chain([run.store.files.eval(&run.summary.id)]);
-        let (outputs, report) =
-            begin(folders.collect(), &chosen(&set.questions, job)?, run).await?;
-        let rows = report.tasks.clone();
-        let (answered, total) = (report.totals.answered, report.totals.total);
-        let logged = run.store.records(&run.summary.id).await?.into_iter().filter_map(|record| {
-            record
-                .task
-                .filter(|_| matches!(record.event, Event::TaskFinished { answer: Some(_), .. }))
-        });
-        let (outputs, report, logged) = (Arc::new(outputs), Mutex::new(report), logged.collect());
-        let evaluation = Evaluation { eval: self, set, outputs, report, logged };
-        evaluation.save(&*evaluation.report.lock().await).await?;
+        let questions = chosen(&set.questions, job)?;
+        let results = begin(&questions, run, job, config).await?;
+        let Report { totals, tasks, .. } = results.save().await?;
+        let evaluation = Evaluation {
+            eval: self,
+            set,
+            setup: self.setup(),
+            results,
+            logged: self.logged().await?,
+            judge_problem: OnceLock::new(),
+        };
 
+        let (answered, total) = (totals.answered, totals.total);
         if answered > 0 {
             run.log.notice(&format!("{answered} of {total} tasks keep their earlier answers."));
         }
-        if answered < total {
+        if answered < total && job.asks() {
             queue.prepare().await?;
         }
-        (futures::stream::iter((1..).zip(rows)).map(Ok))
-            .try_for_each_concurrent(config.concurrent, |(task, row)| evaluation.work_on(task, row))
+        let files = questions.into_iter().map(|question| question.files);
+        (futures::stream::iter(tasks.into_iter().zip(files).enumerate()).map(Ok))
+            .try_for_each_concurrent(config.concurrent, |(place, (row, files))| {
+                evaluation.work_on(place, row, files)
+            })
             .await?;
+        let report = evaluation.results.save().await?;
         if let Some(submitter) = &job.submit {
-            evaluation.submit(submitter).await?;
+            evaluation.submit(&report, submitter).await?;
         }
-        Ok(outcome(&evaluation.report.into_inner(), job))
+        Ok(outcome::of(&report, job, evaluation.judge_problem.get()))
     }
-}
 
-fn chosen(questions: &[Question], job: &EvalJob) -> Result<Vec<Question>, Problem> {
-    let wanted =
-        questions.iter().filter(|question| job.level.is_none() || question.level == job.level);
-    let chosen: Vec<_> =
-        wanted.take(job.limit.map_or(usize::MAX, |n| n as usize)).cloned().collect();
-    if chosen.is_empty() {
-        return Err(Problem::new(format!(
-            "none of the set's {} questions was chosen",
-            questions.len()
-        ))
-        .hint("give another level or limit, or none"));
+    fn setup(&self) -> Setup {
+        let mut settings = self.config.settings.clone();
+        settings.values_mut().for_each(|value| self.run.mask.text(value));
+        settings.insert("model".into(), self.config.model.clone());
+        settings.insert("samples".into(), self.job.samples.to_string());
+        settings.insert("verify".into(), self.job.verify.to_string());
+        let (version, model) = (env!("CARGO_PKG_VERSION").into(), self.config.model.clone());
+        Setup { version: Some(version), model: Some(model), settings }
     }
-    Ok(chosen)
-}
 
-/// Locks the folders, and makes a report that goes on from the one in the first of them.
-async fn begin(
-    folders: Vec<PathBuf>,
-    questions: &[Question],
-    run: &Run,
-) -> Result<(Vec<Output>, Report), Problem> {
-    let (outputs, earlier) = blocking(move || {
-        let outputs =
-            folders.iter().map(|folder| Output::lock(folder)).collect::<Result<_, _>>()?;
-        Ok((outputs, folders.first().map_or(Ok(None), |folder| output::load(folder))?))
-    })
-    .await?;
-    let (earlier, submission) =
-        earlier.map(|report| (report.tasks, report.submission)).unwrap_or_default();
-    let mut left: HashMap<_, _> = earlier.iter().map(|row| (&row.task_id, row)).collect();
-    let mut rows = Vec::new();
-    for question in questions {
-        let mut row = Row::new(question, left.remove(&question.id).cloned());
-        if row.status == RowStatus::Running {
-            // Its run may have ended just before the evaluation was stopped.
-            row.fill_from_log(&run.store).await?;
-        }
-        if row.status == RowStatus::Failed {
-            (row.status, row.problem) = (RowStatus::Waiting, None);
-        }
-        rows.push(row);
+    async fn logged(&self) -> Result<HashMap<u32, TaskStatus>, Problem> {
+        let records = self.run.store.records(&self.run.summary.id).await?;
+        let endings = records.into_iter().filter_map(|record| match record.event {
+            Event::TaskFinished { status, .. } => Some((record.task?, status)),
+            _ => None,
+        });
+        Ok(endings.collect())
     }
-    if let Some(lost) =
-        left.values().filter(|row| row.answer.is_some()).map(|row| &row.task_id).min()
-    {
-        return Err(Problem::new(format!(
-            "the output folder holds answers to other questions, such as `{lost}`"
-        ))
-        .hint("give another --out, so that they are not lost"));
-    }
-    let mut report = Report::new(&run.summary.id, &run.summary.input, rows);
-    report.submission = submission.filter(|_| report.tasks == earlier);
-    Ok((outputs, report))
 }
 
 impl Evaluation<'_> {
-    async fn work_on(&self, task: u32, mut row: Row) -> Result<(), Problem> {
-        let Eval { run, config, .. } = self.eval;
-        let log = run.log.for_task(task);
-        let started = Event::TaskStarted {
-            input: row.question.clone(),
-            seconds: config.question_time.as_secs(),
-        };
-        let file = match &row.file_name {
-            Some(name) if row.answer.is_none() || row.missing_file.is_some() => {
-                let path = self.set.attachment(&row.task_id, name).await;
-                let name =
-                    Path::new(name).file_name().unwrap_or_default().to_string_lossy().into_owned();
-                Some(path.map(|path| Upload { name, path }))
-            }
-            _ => None,
-        };
-        // An answer stands, unless it was given without a file that can now be had.
-        if row.answer.is_some() && !matches!(file, Some(Ok(_))) {
-            if !self.logged.contains(&task) {
+    async fn work_on(&self, place: usize, mut row: Row, files: Vec<String>) -> Result<(), Problem> {
+        let Eval { run, job, config, .. } = self.eval;
+        let (task, seconds) = (place as u32 + 1, config.question_time.as_secs());
+        let (log, started) =
+            (run.log.for_task(task), Event::TaskStarted { input: row.question.clone(), seconds });
+        if place.is_multiple_of(TASKS_BETWEEN_FLUSHES) {
+            log.flush().await;
+        }
+        match self.to_ask_with(&row, files).await {
+            Some(attachments) => {
+                let child = self.start(&mut row, attachments).await;
+                row.grade(job.scoring);
+                self.results.put(place, &row, Some(&self.setup)).await?;
                 log.emit(started);
-                log.emit(finished(&row));
+                if let Some(problem) = &row.missing_file {
+                    log.notice(&format!("Task {task} is asked without its file: {problem}"));
+                }
+                self.finish(&mut row, child).await?;
+                self.results.put(place, &row, None).await?;
+                if let Some(limit) = &row.forced {
+                    log.notice(&format!(
+                        "The answer to task {task} is a best guess, forced by {limit}."
+                    ));
+                }
             }
-            return Ok(());
+            None if !row.status.has_ended() => return Ok(()),
+            None if !row.awaits_judge()
+                && self.logged.get(&task) == Some(&outcome::task_status(&row)) =>
+            {
+                return Ok(());
+            }
+            None => log.emit(started),
         }
+        if row.awaits_judge() {
+            self.judge(&mut row, &log).await;
+            self.results.put(place, &row, None).await?;
+        }
+        log.emit(outcome::task_finished(&row));
+        Ok(())
+    }
 
-        row.missing_file =
-            file.clone().and_then(Result::err).map(|problem| run.mask.problem(&problem));
-        (row.answer, row.status) = (None, RowStatus::Running);
-        let child = self.ask(&row, file.and_then(Result::ok)).await;
-        row.run = child.as_ref().ok().map(|Child(run)| run.id.clone());
-        self.put(task, &mut row).await?;
-        log.emit(started);
-        if let Some(problem) = &row.missing_file {
-            log.notice(&format!("Task {task} is asked without its file: {problem}"));
+    /// `None` if the question is not to be asked. An answer stands, unless it was given without
+    /// files that can now be had.
+    async fn to_ask_with(&self, row: &Row, files: Vec<String>) -> Option<Attachments> {
+        if !self.eval.job.asks() || (row.answer.is_some() && row.missing_file.is_none()) {
+            return None;
         }
+        let mut attachments = Attachments::default();
+        for file in files {
+            match self.set.attachment(&row.task_id, &file).await {
+                Ok(path) => {
+                    let name = Path::new(&file).file_name().unwrap_or_default().to_string_lossy();
+                    attachments.found.push(Upload { name: name.into_owned(), path });
+                }
+                Err(problem) => {
+                    attachments.missing.push(file);
+                    attachments.problem.get_or_insert(self.eval.run.mask.problem(&problem));
+                }
+            }
+        }
+        (row.answer.is_none() || attachments.missing.is_empty()).then_some(attachments)
+    }
+
+    async fn start(&self, row: &mut Row, attachments: Attachments) -> Result<Child, Problem> {
+        let Attachments { found, missing, problem } = attachments;
+        (row.answer, row.judgement, row.forced, row.run) = (None, None, None, None);
+        (row.status, row.missing_file) = (RowStatus::Running, problem);
+        let job = Job::Ask(AskJob {
+            question: row.question.clone(),
+            format: AnswerFormat::Gaia,
+            samples: self.eval.job.samples,
+            verify: self.eval.job.verify,
+            task_id: Some(row.task_id.clone()),
+            missing_file: (!missing.is_empty()).then(|| missing.join(", ")),
+            ..AskJob::default()
+        });
+        let parent = Some(self.eval.run.summary.id.clone());
+        let run =
+            self.eval.queue.enqueue(RunRequest { files: found, parent, ..job.into() }).await?;
+        row.run = Some(run.id.clone());
+        Ok(Child(run))
+    }
+
+    async fn finish(&self, row: &mut Row, child: Result<Child, Problem>) -> Result<(), Problem> {
+        let Eval { run, job, .. } = self.eval;
         match child {
             Ok(child) => {
                 child.0.wait().await;
@@ -167,53 +201,32 @@ impl Evaluation<'_> {
                 (row.status, row.problem) = (RowStatus::Failed, Some(run.mask.problem(&problem)))
             }
         }
-        self.put(task, &mut row).await?;
-        log.emit(finished(&row));
+        row.grade(job.scoring);
         Ok(())
     }
 
-    async fn ask(&self, row: &Row, file: Option<Upload>) -> Result<Child, Problem> {
-        let job = Job::Ask(AskJob {
-            question: row.question.clone(),
-            format: AnswerFormat::Gaia,
-            samples: self.eval.job.samples,
-            task_id: Some(row.task_id.clone()),
-            missing_file: row.file_name.clone().filter(|_| file.is_none()),
-            ..AskJob::default()
-        });
-        let request = RunRequest {
-            files: file.into_iter().collect(),
-            parent: Some(self.eval.run.summary.id.clone()),
-            ..job.into()
-        };
-        Ok(Child(self.eval.queue.enqueue(request).await?))
-    }
-
-    /// Scores `row`, and saves the report with it.
-    async fn put(&self, task: u32, row: &mut Row) -> Result<(), Problem> {
-        row.grade();
-        let mut report = self.report.lock().await;
-        let mut rows = std::mem::take(&mut report.tasks);
-        if let Some(place) = rows.get_mut(task as usize - 1) {
-            *place = row.clone();
+    /// A failure leaves the answer unmarked, for the next run.
+    async fn judge(&self, row: &mut Row, log: &RunLog) {
+        let Eval { run, job, config, models, .. } = self.eval;
+        match judge::mark(row, &config.judge, models, log).await {
+            Ok(mut mark) => {
+                run.mask.text(&mut mark.reason);
+                row.judgement = Some(mark);
+                row.grade(job.scoring);
+            }
+            Err(problem) => drop(self.judge_problem.set(problem)),
         }
-        *report = Report::new(&report.run, &report.set, rows);
-        self.save(&report).await
     }
 
-    async fn submit(&self, submitter: &Submitter) -> Result<(), Problem> {
-        let mut report = self.report.lock().await;
-        report
-            .submit_warning()
-            .inspect(|warning| self.eval.run.log.notice(&format!("warning: {warning}")));
-        report.submission =
-            Some(submit::send(&self.eval.config, self.eval.job, &report, submitter).await?);
-        self.save(&report).await
-    }
-
-    async fn save(&self, report: &Report) -> Result<(), Problem> {
-        let (outputs, report) = (Arc::clone(&self.outputs), report.clone());
-        blocking(move || outputs.iter().try_for_each(|output| output.save(&report))).await
+    async fn submit(&self, report: &Report, submitter: &Submitter) -> Result<(), Problem> {
+        let Eval { run, job, config, .. } = self.eval;
+        let sent = report.submission.as_ref().filter(|sent| sent.run.as_ref() == Some(&report.run));
+        if sent.is_some_and(|sent| !sent.outdated) {
+            run.log.notice("These answers have been submitted, and are not sent again.");
+            return Ok(());
+        }
+        report.submit_warning().inspect(|warning| run.log.notice(&format!("warning: {warning}")));
+        self.results.submitted(submit::send(config, job, report, submitter).await?).await
     }
 }
 
@@ -224,32 +237,4 @@ impl Drop for Child {
     fn drop(&mut self) {
         self.0.cancel();
     }
-}
-
-fn finished(row: &Row) -> Event {
-    let status = match (&row.answer, row.correct) {
-        (None, _) => TaskStatus::Failed,
-        (_, None) => TaskStatus::Answered,
-        (_, Some(true)) => TaskStatus::Correct,
-        (_, Some(false)) => TaskStatus::Wrong,
-    };
-    let answer = row.answer.as_deref().map(|answer| Answer::Json(Json::string(answer)));
-    Event::TaskFinished { status, answer, problem: row.problem.clone(), millis: row.cost.millis }
-}
-
-fn outcome(report: &Report, job: &EvalJob) -> RunOutcome {
-    let Some(first) = report.tasks.iter().find_map(|row| row.problem.as_ref()) else {
-        return RunStatus::Done.into();
-    };
-    let (failed, total) = (report.totals.failed, report.totals.total);
-    let retry = match job.out {
-        Some(_) => "run the same command again to retry them".to_owned(),
-        None => format!("retry them with `sleuth runs resume {}`", report.run),
-    };
-    let hint = first.hint.as_ref().map_or(retry.clone(), |hint| format!("{hint}; then {retry}"));
-    let problem = Problem::new(format!(
-        "{failed} of {total} tasks failed, the first because {}",
-        first.message
-    ));
-    RunOutcome { status: RunStatus::Partial, ..problem.hint(hint).into() }
 }

@@ -1,13 +1,15 @@
 //! The results of a stored evaluation: loading them, and sending them to the course.
 
-use sleuth_agent::Problem;
+use std::path::Path;
+
+use sleuth_agent::{Event, Problem, RunStatus};
 use sleuth_platform::files::blocking;
-use sleuth_store::Store;
+use sleuth_store::{NewRecord, Store, now_millis};
 
 use super::course::Course;
 use super::output::{self, Output};
-use super::{EvalConfig, EvalJob, QuestionSet, Report, Submission, Submitter};
-use crate::Job;
+use super::{EvalConfig, EvalJob, QuestionSet, Report, Submission, Submitter, outcome};
+use crate::{Job, RunOutcome};
 
 /// The results so far, or `None` until the questions have been read. It changes before each
 /// task's start and end are logged, so following the run's log tells when to load it again.
@@ -27,14 +29,33 @@ pub async fn submit_answers(
     let (Job::Eval(job), false) = (store.job(&run.id).await?, run.status.is_open()) else {
         return Err(Problem::new(format!("run {} is not an evaluation that has ended", run.id)));
     };
-    let folder = store.files.eval(&run.id);
-    let (output, report) =
-        blocking(move || Ok((Output::lock(&folder)?, output::load(&folder)?))).await?;
-    let mut report = report.ok_or_else(nothing_to_submit)?;
+    let (folder, out) = (store.files.eval(&run.id), job.out.clone());
+    let (outputs, mut report) = blocking(move || {
+        let own = Output::lock(&folder)?;
+        let report = output::load(&folder)?.ok_or_else(nothing_to_submit)?;
+        let out = out.and_then(|out| lock_if_it_holds(&out, &report));
+        Ok((out.into_iter().chain([own]).collect::<Vec<_>>(), report))
+    })
+    .await?;
     let submission = send(config, &job, &report, submitter).await?;
     report.submission = Some(submission.clone());
-    blocking(move || output.save(&report)).await?;
+    let report = blocking(move || output::save(&outputs, &mut report).map(|()| report)).await?;
+    let all_ended = report.tasks.iter().all(|row| row.status.has_ended());
+    if run.status == RunStatus::Failed && job.submit.is_some() && all_ended {
+        // Only its submission had failed. The run keeps its time.
+        let RunOutcome { status, problem, .. } = outcome::of(&report, &job, None);
+        let event = Event::RunFinished { status, problem };
+        let (at, body) =
+            (run.finished.unwrap_or_else(now_millis), serde_json::json!(event).to_string());
+        store.runs.append(&run.id, vec![NewRecord { at, task: None, event, body }]).await?;
+    }
     Ok(submission)
+}
+
+/// A folder that is gone, or that a later evaluation has taken over, is left alone.
+fn lock_if_it_holds(folder: &Path, report: &Report) -> Option<Output> {
+    let output = folder.is_dir().then(|| Output::lock(folder))?.ok()?;
+    (output::load(folder).ok()??.run == report.run).then_some(output)
 }
 
 /// To the API that set the questions, or else to the course's.

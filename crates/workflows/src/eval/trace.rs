@@ -1,8 +1,11 @@
 //! Fills in a row from the log of the run that worked on it. The log is masked, so the row is too.
 
+use std::collections::HashMap;
+
 use sleuth_agent::{Event, Problem, RunStatus, text};
 use sleuth_store::Store;
 
+use super::row::STOPPED;
 use super::{Cost, Row, RowStatus};
 use crate::examples::EXAMPLE;
 
@@ -17,25 +20,27 @@ impl Row {
         self.cost.add(Cost { millis: span, ..Cost::default() });
         (self.models, self.examples) = Default::default();
         let (mut steps, mut found) = (Vec::new(), None);
-        let mut outcome = Err(Problem::new("the task was stopped"));
+        let (mut explanations, mut last_task) = (HashMap::new(), None);
+        let mut outcome = Err(Problem::new(STOPPED));
         for record in records {
-            if let Some(usage) = record.event.usage() {
-                let (input_tokens, output_tokens) = (usage.input_tokens, usage.output_tokens);
-                self.cost.add(Cost { input_tokens, output_tokens, ..Cost::default() });
-            }
+            self.cost.add(Cost::of(&record.event));
             match record.event {
                 Event::Evidence { source, format, .. } if format == EXAMPLE => {
                     self.examples.push(source)
                 }
                 Event::ModelReply { model, text, calls, .. } => {
-                    self.cost.add(Cost { calls: 1, ..Cost::default() });
                     self.models.push(model);
                     steps.push(text);
                     steps.extend(
                         calls.iter().map(|call| format!("{} {}", call.name, call.arguments)),
                     );
                 }
-                Event::TaskFinished { answer, .. } => found = answer.map(|answer| answer.plain()),
+                Event::Explanation(explanation) => {
+                    drop(explanations.insert(record.task, explanation))
+                }
+                Event::TaskFinished { answer, .. } => {
+                    (found, last_task) = (answer.map(|answer| answer.plain()), record.task)
+                }
                 Event::RunFinished { status: RunStatus::Done, .. } => outcome = Ok(found.take()),
                 Event::RunFinished { problem: Some(problem), .. } => outcome = Err(problem),
                 _ => {}
@@ -49,6 +54,9 @@ impl Row {
         self.reasoning_trace = text::clip(&steps.join("\n"), TRACE_BYTES);
         self.problem = outcome.clone().err();
         self.answer = outcome.ok().flatten();
+        let explanation =
+            explanations.remove(&last_task).filter(|_| self.answer.is_some()).unwrap_or_default();
+        (self.forced, self.verification) = (explanation.forced, explanation.verification);
         self.status = if self.answer.is_some() { RowStatus::Answered } else { RowStatus::Failed };
         Ok(())
     }

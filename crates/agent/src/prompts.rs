@@ -11,6 +11,7 @@ prompts! {
     BLOCK_FAILED = "block_failed",
     BLOCK_RAN = "block_ran",
     CUT_OFF = "cut_off",
+    DATABASE = "database",
     DROPPED = "dropped",
     EARLIER_TASKS = "earlier_tasks",
     EXAMPLES = "examples",

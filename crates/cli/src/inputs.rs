@@ -13,6 +13,12 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
+    /// Takes out the URLs of databases.
+    pub(crate) fn take_databases(&mut self) -> Vec<String> {
+        let is_url = |path: &mut PathBuf| path.to_str().is_some_and(sleuth_engine::is_database_url);
+        self.files.extract_if(.., is_url).map(|url| url.display().to_string()).collect()
+    }
+
     /// Finds mistakes before anything is downloaded or spent.
     pub(crate) fn uploads(self) -> Result<Vec<Upload>, Problem> {
         let uploads: Vec<Upload> = self.files.into_iter().map(Upload::from).collect();

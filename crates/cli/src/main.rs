@@ -20,13 +20,23 @@ use output::{Output, Status};
 
 fn main() -> ExitCode {
     sleuth_documents::run_worker_if_asked();
-    let arguments = Arguments::parse();
+    let arguments = parse_arguments();
     let output = Output::new(arguments.json, arguments.quiet);
     let status = run(arguments, &output).unwrap_or_else(|problem| {
-        output.problem(&problem);
+        let message = sleuth_engine::without_passwords(&problem.message);
+        output.problem(&Problem { message, ..problem });
         Status::BadInput
     });
     ExitCode::from(status as u8)
+}
+
+/// A complaint quotes the argument, which may be a database's URL with its password.
+fn parse_arguments() -> Arguments {
+    Arguments::try_parse().unwrap_or_else(|error| {
+        let safe =
+            std::env::args_os().map(|it| sleuth_engine::without_passwords(&it.to_string_lossy()));
+        Arguments::try_parse_from(safe).err().unwrap_or(error).exit()
+    })
 }
 
 fn run(arguments: Arguments, output: &Output) -> Result<Status, Problem> {

@@ -29,7 +29,10 @@ mod symbol_fonts;
 mod table;
 mod worker;
 
-pub use database::{DatabaseColumn, DatabaseTable, ForeignKey, describe_database};
+pub use database::{
+    DATABASE_SHARES, DatabaseColumn, DatabaseTable, ForeignKey, SAMPLE_CELL_CHARS, SAMPLE_ROWS,
+    database_preview, describe_database, whole_schema,
+};
 pub use decode::decode_text;
 pub use document::{Column, Document, Link, LinkKind, MediaFile, MediaKind, Options, Table};
 pub use formats::parquet::parquet_rows;

@@ -33,6 +33,10 @@ impl Reader {
         Self { sandbox, ..self }
     }
 
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
     /// The file as Markdown.
     pub async fn read(
         &self,

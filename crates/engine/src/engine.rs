@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sleuth_agent::{Problem, Progress};
 use sleuth_store::Store;
+use sleuth_workflows::ask::AskJob;
 
 use crate::{Runner, Settings, Shared};
 
@@ -24,9 +25,15 @@ impl Engine {
         Ok(Self { settings, store, shared, runner })
     }
 
-    /// `text` without the quiz secret or any key.
+    /// `text` without the quiz secret, any key, or the password in a database's URL.
     pub fn masked(&self, text: &str) -> String {
-        self.shared.mask.masked(text)
+        self.shared.mask.masked(&sleuth_postgres::without_passwords(text))
+    }
+
+    /// Connects to `urls`, and to the databases of `job` or of the run that it follows or replays,
+    /// and lists them all in `job`. Only for this machine's user.
+    pub async fn attach(&self, job: &mut AskJob, urls: &[String]) -> Result<(), Problem> {
+        self.shared.databases.attach(job, urls, &self.store, &self.settings).await
     }
 
     /// Stops all work. Served runs stay open for the next server; the rest end as cancelled.

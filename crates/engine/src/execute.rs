@@ -26,10 +26,10 @@ pub(crate) async fn execute(
     let page_cache = shared.page_caches.open(summary.parent.as_ref().unwrap_or(&summary.id));
     match job {
         Job::Ask(job @ AskJob { replays: Some(of), .. }) => {
-            let services = services(configs::policy(settings, &job.allow)).await?;
-            Replay { run, job, of, services, time: configs::question_time(settings, job.format) }
-                .execute()
-                .await
+            let mut services = services(configs::policy(settings, &job.allow)).await?;
+            services.databases = shared.databases.of(job)?;
+            let time = configs::question_time(settings, job.format);
+            Replay { run, job, of, services, time }.execute().await
         }
         Job::Ask(job) => {
             let mut policy = configs::policy(settings, &job.allow);
@@ -40,6 +40,7 @@ pub(crate) async fn execute(
                 Examples { index: shared.recall(), count: settings.recall_examples as usize };
             let (mut services, time) =
                 (services(policy).await?, configs::question_time(settings, job.format));
+            services.databases = shared.databases.of(job)?;
             if summary.parent.is_some() || job.samples > 1 {
                 services.network.page_cache = Some(page_cache);
             }

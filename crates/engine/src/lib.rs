@@ -1,6 +1,7 @@
 //! Internal to Sleuth: settings and wiring. Builds the services, queues runs and executes them.
 
 mod configs;
+mod databases;
 pub mod doctor;
 mod engine;
 mod examples;
@@ -17,5 +18,6 @@ pub use export::export;
 pub use runner::{Refusal, Runner};
 pub use settings::Settings;
 pub use shared::Shared;
+pub use sleuth_postgres::{is_address as is_database_url, without_passwords};
 pub use sleuth_workflows::ask::ExportFormat as Format;
 pub use tool_session::ToolSession;

@@ -83,6 +83,7 @@ impl Runner {
         let names = self.store.files.add_inputs(id, files).await?;
         if let Job::Ask(job) = &mut job {
             job.files = names;
+            job.question = sleuth_postgres::without_passwords(&job.question);
         }
         let admission = tokio::time::timeout(ADMISSION_WAIT, self.admission.lock()).await;
         let _admission = admission.map_err(|_| Refusal::Busy)?;

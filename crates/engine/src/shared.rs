@@ -15,6 +15,7 @@ use sleuth_web::sources::Sources;
 use sleuth_web::{Browser, Policy, WebSession};
 use sleuth_workflows::eval::EvalConfig;
 
+use crate::databases::Attached;
 use crate::mcp::McpServers;
 use crate::{Settings, configs, examples};
 
@@ -31,6 +32,7 @@ pub struct Shared {
     pub(crate) browser: Browser,
     pub(crate) sources: Arc<Sources>,
     pub(crate) page_caches: PageCaches,
+    pub(crate) databases: Attached,
     reader: Reader,
     /// Or what is wrong with its settings.
     recall: Result<Recall, Problem>,
@@ -61,6 +63,7 @@ impl Shared {
             reader: Reader::new(configs::files(&settings)).with_sandbox(settings.sandbox),
             mcp: McpServers::new(&settings, Arc::clone(&mask)),
             library_tools: RwLock::default(),
+            databases: Attached::default(),
             models,
             mask,
             progress,
@@ -102,6 +105,7 @@ impl Shared {
                 local_speech: Arc::clone(&self.whisper),
             },
             python,
+            databases: Arc::default(),
             mask,
             extra_tools,
         })

@@ -20,6 +20,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import plots
+from databases import FROM_SQL
 
 MAX_JSON_BYTES = 8_000_000
 SIGNATURES = {
@@ -104,9 +105,10 @@ def encode(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{key(k)}:{encode(v)}" for k, v in value.items()) + "}"
     if isinstance(value, pd.DataFrame):
-        return encode(
-            (value.reset_index() if has_labels(value.index) else value).to_dict("records")
-        )
+        rows = (value.reset_index() if has_labels(value.index) else value).to_dict("records")
+        if value.attrs.get(FROM_SQL):
+            rows = [{name: sql_cell(cell) for name, cell in row.items()} for row in rows]
+        return encode(rows)
     if isinstance(value, pd.Series):
         labelled = has_labels(value.index) and value.index.is_unique
         return encode(dict(zip(value.index, value.array, strict=True)) if labelled else value.array)
@@ -123,6 +125,12 @@ def encode(value: Any) -> str:
         f"a {type(value).__name__} cannot be an answer; "
         "give a number, string, boolean, list, dict, Path or figure"
     )
+
+
+def sql_cell(cell: object) -> object:
+    if pd.isna(cell) is True:
+        return None
+    return str(cell) if isinstance(cell, pd.Timedelta) else cell
 
 
 def has_labels(index: Any) -> bool:

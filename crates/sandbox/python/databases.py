@@ -1,19 +1,20 @@
 """`sql()`: a query's rows as a DataFrame, from a file in the folder or from a server."""
 
 import contextlib
-import json
 import os
-import re
 import sqlite3
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+import postgres_types
 import usage
 from channel import Channel
 
 MAX_QUERY_CHARS = 1_000_000
+# Marks a frame whose missing cells are a database's nulls, and so no sign of a mistake.
+FROM_SQL = "from_sql"
 
 
 class DatabaseError(Exception):
@@ -30,10 +31,13 @@ class Databases:
         if not isinstance(query, str) or len(query) > MAX_QUERY_CHARS:
             raise TypeError("sql() takes the query as text, of a million characters at most")
         name = self.choose(None if database is None else os.fspath(database))
-        if name in self.servers:
-            return self.on_server(query, name)
         path = Path(self.folder, name)
-        return (on_sqlite if file_format(path) == "sqlite" else on_duckdb)(query, path)
+        if name in self.servers:
+            frame = self.on_server(query, name)
+        else:
+            frame = (on_sqlite if file_format(path) == "sqlite" else on_duckdb)(query, path)
+        frame.attrs[FROM_SQL] = True
+        return frame
 
     def choose(self, wanted: str | None) -> str:
         if wanted and (wanted in self.servers or file_format(Path(self.folder, wanted))):
@@ -56,11 +60,15 @@ class Databases:
             raise DatabaseError(reply["error"])
         table = reply["table"]
         columns = [
-            typed([row[at] for row in table["rows"]], kind)
+            postgres_types.column([row[at] for row in table["rows"]], kind)
             for at, kind in enumerate(table["types"])
         ]
-        # By position, since two columns may have one name.
-        return pd.DataFrame(dict(enumerate(columns))).set_axis(table["columns"], axis="columns")
+        return by_position(columns, table["columns"])
+
+
+def by_position(columns: list[Any], names: list[str]) -> Any:
+    """Two columns may have one name."""
+    return pd.DataFrame(dict(enumerate(columns))).set_axis(names, axis="columns")
 
 
 def short_names(name: str) -> tuple[str, ...]:
@@ -86,37 +94,31 @@ def on_sqlite(query: str, path: Path) -> Any:
         connection.set_progress_handler(lambda: 0, 100_000)
         cursor = connection.execute(query)
         names = [column[0] for column in cursor.description or []]
-        return pd.DataFrame.from_records(cursor.fetchall(), columns=names)
+        rows = cursor.fetchall()
+    return by_position([exact([row[at] for row in rows]) for at in range(len(names))], names)
+
+
+def exact(values: list[Any]) -> Any:
+    """pandas would make floats of integers that have a null among them."""
+    has_nulls = {type(value) for value in values} == {int, type(None)}
+    return pd.Series(values, dtype="Int64" if has_nulls else None if values else object)
 
 
 def on_duckdb(query: str, path: Path) -> Any:
     import duckdb  # Slow to import, and seldom needed.
 
     with duckdb.connect(str(path), read_only=True) as connection:
-        return connection.execute(query).df()
-
-
-def typed(values: list[str | None], kind: str) -> Any:
-    """A column from PostgreSQL's text forms. One that pandas cannot hold stays text."""
-    kind = kind.lower()
-    present = [value for value in values if value is not None]
-    has_nulls = len(present) < len(values)
-    is_decimal = kind in ("numeric", "decimal")
-    is_whole = is_decimal and all(re.fullmatch(r"-?\d+", value) for value in present)
-    with contextlib.suppress(ValueError, OverflowError):
-        if is_whole or re.fullmatch(r"int[248]?|integer|smallint|bigint|oid", kind):
-            numbers = [None if value is None else int(value) for value in values]
-            if any(abs(number or 0) >= 1 << 63 for number in numbers):
-                return pd.Series(numbers, dtype=object)
-            return pd.Series(numbers, dtype="Int64" if has_nulls else "int64")
-        if is_decimal or re.fullmatch(r"float[48]?|real|double precision", kind):
-            return pd.Series([float(value or "nan") for value in values], dtype="float64")
-        if kind in ("bool", "boolean"):
-            flags = [None if value is None else value in ("t", "true") for value in values]
-            return pd.Series(flags, dtype="boolean" if has_nulls else "bool")
-        if kind == "date" or kind.startswith("timestamp"):
-            has_zone = kind.endswith(("tz", "with time zone"))
-            return pd.to_datetime(pd.Series(values, dtype=object), format="ISO8601", utc=has_zone)
-        if kind in ("json", "jsonb"):
-            return pd.Series([json.loads(value or "null") for value in values], dtype=object)
-    return pd.Series(values, dtype=None if present else object)
+        result = connection.execute(query)
+        kinds = [str(column[1]) for column in result.description or []]
+        if "HUGEINT" not in kinds:
+            return result.df()
+        # That is the type of a sum of integers, which `df` would make a float.
+        rows = result.to_arrow_table()
+        frame = connection.from_arrow(rows.rename_columns(list(map(str, range(len(kinds)))))).df()
+    columns = [
+        postgres_types.column(rows[at].cast("string").to_pylist(), "numeric")
+        if kind == "HUGEINT"
+        else frame.iloc[:, at]
+        for at, kind in enumerate(kinds)
+    ]
+    return by_position(columns, rows.column_names)

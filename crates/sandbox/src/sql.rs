@@ -22,7 +22,7 @@ pub trait SqlHandler: Send + Sync {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct SqlRows {
     pub columns: Vec<String>,
-    /// For each column, PostgreSQL's name of its type, such as `int8` or `timestamptz`. A type that
+    /// For each column, PostgreSQL's name of its type, such as `int8` or `text[]`. A type that
     /// Python does not know stays text.
     pub types: Vec<String>,
     /// Values in PostgreSQL's text form; `None` is null.

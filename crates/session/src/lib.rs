@@ -1,6 +1,7 @@
 //! Internal to Sleuth: one conversation, with its history, folder, Python, reader and tools.
 
 mod citations;
+mod databases;
 mod evidence;
 mod models;
 mod prompt;
@@ -12,6 +13,7 @@ mod session;
 mod tools;
 pub mod urls;
 
+pub use databases::Databases;
 pub use evidence::{ContextItem, Evidence, gathering_deadline};
 pub use models::{Limits, RunModels, Spent};
 pub use prompt::PromptBuilder;

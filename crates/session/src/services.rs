@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sleuth_agent::{Mask, Problem, Toolbox};
 
-use crate::{Converters, Network, PythonService, RunModels};
+use crate::{Converters, Databases, Network, PythonService, RunModels};
 
 #[derive(Clone)]
 pub struct Services {
@@ -13,6 +13,7 @@ pub struct Services {
     pub converters: Converters,
     /// Or why there is no Python here.
     pub python: Result<PythonService, Problem>,
+    pub databases: Arc<Databases>,
     pub mask: Arc<Mask>,
     /// From MCP servers and the library's user.
     pub extra_tools: Toolbox,

@@ -49,9 +49,18 @@ impl Session {
         let events: Arc<dyn Events> = Arc::new(events);
         let python =
             services.python.clone().map(|service| Arc::new(Python::new(service, folder.clone())));
+        if let Ok(python) = &python {
+            python.process.set_sql_handler(services.databases.clone());
+        }
         let Services { network, converters, mask, .. } = services.clone();
-        let reader =
-            Arc::new(TaskReader::new(folder, network, converters, mask, Arc::clone(&events)));
+        let reader = Arc::new(TaskReader::new(
+            folder,
+            network,
+            converters,
+            services.python.clone().ok(),
+            mask,
+            Arc::clone(&events),
+        ));
         let (tools, history, state, downloads, own_files) = Default::default();
         Self { services, events, reader, python, tools, history, state, downloads, own_files }
     }

@@ -37,7 +37,8 @@ impl Sleuth {
         self.ask_about(question, std::iter::empty::<&Path>()).await
     }
 
-    /// Answers a question about files. It works on copies of them.
+    /// Answers a question about files. It works on copies of them. A `postgresql://` URL among them
+    /// attaches that database, read-only.
     pub async fn ask_about(
         &self,
         question: &str,
@@ -65,16 +66,20 @@ impl Sleuth {
         files: impl IntoIterator<Item = impl AsRef<Path>>,
         follows: Option<String>,
     ) -> Result<Answer, Error> {
-        let files: Vec<Upload> =
-            files.into_iter().map(|it| it.as_ref().to_owned().into()).collect();
+        let (databases, files): (Vec<_>, Vec<_>) =
+            (files.into_iter().map(|it| it.as_ref().to_owned()))
+                .partition(|path| path.to_str().is_some_and(sleuth_engine::is_database_url));
+        let databases: Vec<_> = databases.iter().map(|url| url.display().to_string()).collect();
+        let files: Vec<Upload> = files.into_iter().map(Upload::from).collect();
         files.iter().try_for_each(Upload::check).map_err(self.masked())?;
-        let job = Job::Ask(AskJob {
+        let mut job = AskJob {
             question: question.to_owned(),
             follows,
             explain: self.explain,
             ..AskJob::default()
-        });
-        let run = self.start(RunRequest { files, ..job.into() }).await?;
+        };
+        self.engine.attach(&mut job, &databases).await.map_err(self.masked())?;
+        let run = self.start(RunRequest { files, ..Job::Ask(job).into() }).await?;
         let outcome = run.wait_or_cancel().await;
         let explanation = self.engine.masked(&outcome.explanation.to_text());
         let answer = outcome

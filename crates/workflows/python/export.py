@@ -128,7 +128,7 @@ def export(job: Json) -> str:
     if len(others) > MAX_NAMED_INPUTS:
         lines.append(f"# And {len(others) - MAX_NAMED_INPUTS} more files.")
     if "DATABASES" in used:
-        lines.append(f"DATABASES = {dict(zip(job['databases'], job['databases'], strict=True))!r}")
+        lines.append(f"DATABASES = {dict(job['databases'])!r}")
     inputs = "\n".join(lines) if len(lines) > 1 else ""
 
     def with_constants(cell: str) -> str:

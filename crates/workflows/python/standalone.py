@@ -19,6 +19,8 @@ def plain(value: Any) -> Any:
         if isinstance(value, pd.DataFrame):
             return plain((value.reset_index() if labelled else value).to_dict("records"))
         return plain(value.to_dict() if labelled and value.index.is_unique else value.tolist())
+    if pd.isna(value) is True:
+        return None
     if isinstance(value, dict):
         return {str(plain(key)): plain(item) for key, item in value.items()}
     if hasattr(value, "isoformat"):
@@ -63,14 +65,30 @@ def cannot_answer(reason: str) -> None:
 
 def sql(query: str, database: str | None = None) -> pd.DataFrame:
     """Queries one of DATABASES. PostgreSQL takes its password from PGPASSWORD."""
-    place = DATABASES[database] if database else next(iter(DATABASES.values()))
+    names = [it for it in DATABASES if not database or it.lower() == str(database).lower()]
+    names += [
+        it
+        for it in DATABASES
+        if str(database).lower() in (Path(it.lower()).name, Path(it.lower()).stem)
+    ]
+    place = DATABASES[names[0]] if names else str(database)
     if "://" in place:
         import psycopg
 
-        with psycopg.connect(place, options="-c default_transaction_read_only=on") as server:
+        with psycopg.connect(place) as server:
+            server.read_only = True
             rows = server.execute(query)
-            columns = [column.name for column in rows.description]
-            return pd.DataFrame.from_records(rows.fetchall(), columns=columns, coerce_float=True)
+            frame = pd.DataFrame.from_records(
+                rows.fetchall(), coerce_float=True, columns=range(len(rows.description))
+            )
+            for at, column in enumerate(rows.description):
+                if column.type_display == "date":
+                    frame[at] = pd.to_datetime(frame[at])
+                elif column.type_display == "timestamptz":
+                    frame[at] = pd.to_datetime(frame[at], utc=True)
+                elif column.type_display == "numeric" and (frame[at] % 1 == 0).all():
+                    frame[at] = frame[at].astype("int64")
+            return frame.set_axis([column.name for column in rows.description], axis="columns")
     with open(place, "rb") as file:
         is_sqlite = file.read(6) == b"SQLite"
     if is_sqlite:

@@ -52,11 +52,13 @@ impl Continue {
     }
 }
 
-pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem> {
+pub(super) async fn run(mut args: Args, context: &Context) -> Result<Status, Problem> {
     let engine = context.engine()?;
+    let databases = args.inputs.take_databases();
     let files = args.inputs.uploads()?;
-    let job =
+    let mut job =
         local_job(&engine.store, &args.question, args.earlier.run_id(&engine.store).await?).await?;
+    engine.attach(&mut job, &databases).await?;
     let out = args.out.as_deref().map(Folder::at).transpose()?;
     context.prepare(engine).await?;
 

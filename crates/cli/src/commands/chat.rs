@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::inputs::Inputs;
 use crate::output::Status;
 
+const QUOTES: [char; 2] = ['\'', '"'];
 const HELP: &str = "Ask a question. `/file PATH` adds a file to the next one, Ctrl-C stops a turn, and Ctrl-D or `/quit` leaves.";
 
 #[derive(clap::Args)]
@@ -30,10 +31,14 @@ pub(crate) struct Args {
 }
 
 /// Each question is a run that follows the one before.
-pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem> {
+pub(super) async fn run(mut args: Args, context: &Context) -> Result<Status, Problem> {
     let (engine, output) = (context.engine()?, &context.output);
+    let databases = args.inputs.take_databases();
     let (mut files, mut follows) =
         (args.inputs.uploads()?, args.earlier.run_id(&engine.store).await?);
+    // Holds the conversation's databases from one question to the next.
+    let mut attached = AskJob { follows: follows.clone(), ..AskJob::default() };
+    engine.attach(&mut attached, &databases).await?;
     let printer = Printer {
         engine,
         output,
@@ -64,6 +69,10 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
             ("", _) => {}
             ("/quit" | "/exit", _) => break,
             ("/help", _) | ("/file", "") => output.tell(HELP),
+            ("/file", url) if sleuth_engine::is_database_url(url.trim().trim_matches(QUOTES)) => {
+                let url = [url.trim().trim_matches(QUOTES).to_owned()];
+                engine.attach(&mut attached, &url).await.unwrap_or_else(|it| output.problem(&it));
+            }
             ("/file", path) => match file(path) {
                 Ok(upload) => files.push(upload),
                 Err(problem) => output.problem(&problem),
@@ -72,6 +81,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
                 let interrupted = signals::interrupted()?;
                 let job = AskJob {
                     explain: true,
+                    databases: attached.databases.clone(),
                     ..local_job(&engine.store, line.trim(), follows.clone()).await?
                 };
                 let request =
@@ -107,7 +117,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
 
 /// A path as it is typed, or as a terminal quotes one that is dropped on it.
 fn file(typed: &str) -> Result<Upload, Problem> {
-    let path = typed.trim().trim_matches(['\'', '"']).replace("\\ ", " ");
+    let path = typed.trim().trim_matches(QUOTES).replace("\\ ", " ");
     let in_home =
         path.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
     let upload = Upload::from(in_home.unwrap_or_else(|| path.into()));

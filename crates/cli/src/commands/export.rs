@@ -52,10 +52,14 @@ pub(super) async fn export(args: ExportArgs, context: &Context) -> Result<Status
     Ok(Status::Done)
 }
 
-pub(super) async fn replay(args: ReplayArgs, context: &Context) -> Result<Status, Problem> {
+pub(super) async fn replay(mut args: ReplayArgs, context: &Context) -> Result<Status, Problem> {
     let engine = context.engine()?;
     let id = question_to_follow(&engine.store, Some(&args.id)).await?;
-    let request = replay_request(&engine.store, &id, args.inputs.uploads()?).await?;
+    let databases = args.inputs.take_databases();
+    let mut request = replay_request(&engine.store, &id, args.inputs.uploads()?).await?;
+    if let sleuth_workflows::Job::Ask(job) = &mut request.job {
+        engine.attach(job, &databases).await?;
+    }
     let printer = Printer {
         engine,
         output: &context.output,

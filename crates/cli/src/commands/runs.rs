@@ -164,8 +164,12 @@ async fn resume(run: &RunSummary, context: &Context) -> Result<Status, Problem> 
         RunKind::Eval => eval::follow(engine, &engine.runner.resume(&run.id).await?, context).await,
         RunKind::Ask => {
             context.prepare(engine).await?;
-            let explain = engine.store.job::<AskJob>(&run.id).await?.explain;
-            let printer = Printer { engine, output: &context.output, explain, out: None };
+            let mut job = engine.store.job::<AskJob>(&run.id).await?;
+            if !job.databases.is_empty() {
+                engine.attach(&mut job, &[]).await?;
+            }
+            let printer =
+                Printer { engine, output: &context.output, explain: job.explain, out: None };
             printer.follow(&engine.runner.resume(&run.id).await?).await
         }
     }

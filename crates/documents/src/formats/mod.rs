@@ -65,7 +65,7 @@ const FORMATS: &[Format] = &[
 ];
 
 /// Their previews take the same memory whatever the size of the file, so no size is refused.
-const STREAMED: [&str; 2] = [csv::FORMAT.name, parquet::FORMAT.name];
+const STREAMED: [&str; 3] = [csv::FORMAT.name, parquet::FORMAT.name, duckdb::FORMAT.name];
 
 pub(crate) fn read(input: &InputFile) -> Result<Document, Problem> {
     let format = choose(input);

@@ -10,7 +10,7 @@ use crate::database::{self, DatabaseColumn, DatabaseTable, ForeignKey};
 use crate::format::{Format, Match};
 use crate::input::InputFile;
 use crate::table::{literal, typed};
-use crate::{Column, Document, Table, markdown};
+use crate::{Document, Table};
 
 pub(super) const FORMAT: Format = Format {
     name: "sqlite",
@@ -19,10 +19,6 @@ pub(super) const FORMAT: Format = Format {
     recognise: |input| Match::sure_if(input.detected_type() == Some("application/vnd.sqlite3")),
     read,
 };
-
-/// A schema may take this many times the room of a preview. With its rows, it then still fits
-/// the part of a document that a model is shown first.
-const SCHEMA_SHARES: usize = 3;
 
 const SCHEMA: &str = "select type, name, sql from sqlite_schema
     where type in ('table', 'view') and name not glob 'sqlite_*'";
@@ -47,19 +43,14 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
         DatabaseTable { is_view: kind == "view", ..table }
     };
     let tables: Vec<_> = entries.iter().map(describe).collect();
-    let intro = format!(
-        "SQLite database of {}. {}\n\n",
-        markdown::count(tables.iter().filter(|table| !table.is_view).count(), "table"),
-        database::how_to_query(input.name)
-    );
 
     let cells =
         |table: &DatabaseTable| table.rows.unwrap_or(0).saturating_mul(table.columns.len() as u64);
     let cells = tables.iter().map(cells).fold(0, u64::saturating_add);
     // Every cell takes at least two bytes.
     if input.fits(usize::try_from(cells.saturating_mul(2)).unwrap_or(usize::MAX)) {
-        let schema = database::describe_database(&tables, usize::MAX, 0);
-        let mut document = Document::new(format!("{intro}{schema}"));
+        let introduction = database::introduction("SQLite", input.name, &tables);
+        let mut document = Document::new(introduction + &database::whole_schema(&tables));
         for ((kind, name, sql), table) in entries.iter().zip(&tables) {
             document.markdown +=
                 &format!("\n## {kind} {name}\n{}\n", text::one_line(sql, usize::MAX));
@@ -79,11 +70,12 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
             return Ok(document);
         }
     }
-    let aim = input.preview.unwrap_or(usize::MAX);
-    let preview = database::describe_database(&tables, aim.saturating_mul(SCHEMA_SHARES), aim);
+    let bytes = input.preview.unwrap_or(usize::MAX).saturating_mul(database::DATABASE_SHARES);
     let loadable = tables.iter().filter(|table| table.rows.is_some());
-    let tables = loadable.map(|table| loadable_table(input, table)).collect();
-    Ok(Document { complete: false, tables, ..Document::new(intro + &preview) })
+    Ok(Document {
+        tables: loadable.map(|table| loadable_table(input, table)).collect(),
+        ..database::database_preview("SQLite", input.name, &tables, bytes)
+    })
 }
 
 /// SQLite opens files by path, follows links and writes beside them, so it is given a copy.
@@ -108,7 +100,7 @@ fn select_all(table: &str) -> String {
 fn describe(database: &Connection, name: &str, is_view: bool) -> rusqlite::Result<DatabaseTable> {
     let column = |row: &Row| {
         let (name, declared_type) = row.try_into()?;
-        Ok(DatabaseColumn { name, declared_type })
+        Ok(DatabaseColumn { name, declared_type, comment: String::new() })
     };
     let columns = "select name, type from pragma_table_xinfo(?) where hidden != 1";
     let columns: Vec<_> =
@@ -124,10 +116,15 @@ fn describe(database: &Connection, name: &str, is_view: bool) -> rusqlite::Resul
     let rows = database.query_row(&format!("select count(*) from ({query})"), [], |row| row.get(0));
     table.rows = rows.ok().map(i64::unsigned_abs);
     let mut statement = database.prepare(&query)?;
-    let rows = statement.query_map([], cells)?.take(database::SAMPLE_ROWS).map_while(Result::ok);
-    let short =
-        |row: Vec<String>| row.iter().map(|cell| text::head(cell, 400).to_owned()).collect();
-    table.sample = rows.map(short).collect();
+    let short = |row: &Row| {
+        let cell = |value| match value {
+            ValueRef::Null => None,
+            value => Some(cell(value).chars().take(database::SAMPLE_CELL_CHARS).collect()),
+        };
+        (0..row.as_ref().column_count()).map(|column| row.get_ref(column).map(cell)).collect()
+    };
+    let rows = statement.query_map([], short)?.take(database::SAMPLE_ROWS);
+    table.sample = rows.map_while(Result::ok).collect();
     Ok(table)
 }
 
@@ -158,22 +155,9 @@ fn foreign_keys(database: &Connection, table: &str) -> rusqlite::Result<Vec<Fore
 }
 
 fn loadable_table(input: &InputFile, table: &DatabaseTable) -> Table {
-    let column = |(place, column): (usize, &DatabaseColumn)| {
-        let sample =
-            table.sample.iter().filter_map(|row| row.get(place)).find(|cell| !cell.is_empty());
-        Column {
-            name: column.name.clone(),
-            kind: kind(&column.declared_type).to_owned(),
-            sample: sample.map(|cell| text::one_line(cell, 40)).unwrap_or_default(),
-            ..Column::default()
-        }
-    };
     let connection = format!("__import__('sqlite3').connect({})", literal(input.name));
-    Table {
-        load: format!("pd.read_sql({}, {connection})", literal(&select_all(&table.name))),
-        columns: table.columns.iter().enumerate().map(column).collect(),
-        rows: table.rows.unwrap_or(0),
-    }
+    let load = format!("pd.read_sql({}, {connection})", literal(&select_all(&table.name)));
+    database::loadable_table(table, load)
 }
 
 fn whole_table(
@@ -189,18 +173,6 @@ fn whole_table(
 
 fn cells(row: &Row) -> rusqlite::Result<Vec<String>> {
     (0..row.as_ref().column_count()).map(|column| row.get_ref(column).map(cell)).collect()
-}
-
-/// By SQLite's rules of affinity, but for dates, which it keeps as text.
-fn kind(declared: &str) -> &'static str {
-    let declared = declared.to_ascii_uppercase();
-    let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
-    match () {
-        () if has(&["INT", "BOOL"]) => "integer",
-        () if has(&["REAL", "FLOA", "DOUB", "NUM", "DEC"]) => "number",
-        () if has(&["CHAR", "CLOB", "TEXT", "DATE", "TIME"]) => "text",
-        () => "mixed",
-    }
 }
 
 fn cell(value: ValueRef) -> String {

@@ -33,7 +33,7 @@ duckdb.connect("facts.db").execute("create table t as select 1").close()
         assert!(schema.contains(&format!("- t{n} (300 rows): id INTEGER, ")));
         assert!(rows.contains(&format!("t{n}:\n| 1 | v{n} |")), "{rows}");
     }
-    assert!(!document.complete && document.tables.len() == 26 && rows.len() < 4_100);
+    assert!(!document.complete && document.tables.len() == 26 && document.markdown.len() < 32_500);
 
     let duckdb = fixture.open("facts.db", &previewing()).await.unwrap();
     assert_eq!(duckdb.format, "duckdb");
@@ -44,19 +44,21 @@ duckdb.connect("facts.db").execute("create table t as select 1").close()
 fn a_schema_without_room_loses_columns_before_names() {
     let table = |name: &str| DatabaseTable {
         name: name.to_owned(),
-        columns: vec![DatabaseColumn { name: "id".into(), declared_type: "bigint".into() }],
+        columns: vec![DatabaseColumn {
+            name: "id".into(),
+            declared_type: "bigint".into(),
+            ..Default::default()
+        }],
         rows: Some(9),
         rows_are_estimated: true,
-        sample: vec![vec!["1".into()], vec!["2".into()]],
+        sample: vec![vec![Some("1".into())], vec![None]],
         ..DatabaseTable::default()
     };
     let tables = [table("a"), table("s.b")];
     assert_eq!(
-        describe_database(&tables, 55, 100),
+        describe_database(&tables, 62),
         "- a (about 9 rows): id bigint\n- s.b (about 9 rows)\n\
          [the columns of 1 table are not shown; query for them]\n"
     );
-    assert!(
-        describe_database(&tables, 100, 26).ends_with("order:\na:\n| 1 |\n| 2 |\ns.b:\n| 1 |\n")
-    );
+    assert!(describe_database(&tables, 92).ends_with("order:\na:\n| 1 |\n| NULL |\ns.b:\n| 1 |\n"));
 }

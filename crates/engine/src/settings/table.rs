@@ -204,6 +204,12 @@ settings! {
     "files.frame_mb" => files_frame_mb: Count = "2000";
     /// Files read at once
     "files.workers" => files_workers: Count = "4";
+    /// For an attached PostgreSQL database whose URL has none
+    "database.password" or "PGPASSWORD" => database_password: Option<Secret> = "";
+    /// Most time for one query to an attached database
+    "database.timeout_seconds" => database_timeout: Duration = "50";
+    /// A query that gives more rows is an error
+    "database.max_rows" => database_rows: Count = "1000000";
     /// Time for one call to a tool of an MCP server
     "mcp.timeout_seconds" => mcp_timeout: Duration = "60";
     /// Chromium or Chrome. Unset, it is looked for on the `PATH`

@@ -79,6 +79,12 @@ pub struct LoadedDocument {
 }
 
 impl LoadedDocument {
+    /// One that Sleuth wrote itself.
+    pub(crate) fn of(file: &str, document: Document) -> Self {
+        let (saved, own_bytes) = (SavedFile::file(file), document.markdown.len());
+        Self { saved, document, own_bytes, attachments: Vec::new() }
+    }
+
     /// Names what was read, and where its copy is.
     pub fn title(&self) -> String {
         match &self.saved.url {

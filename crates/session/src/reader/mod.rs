@@ -2,6 +2,7 @@
 
 mod cache;
 mod document;
+mod duckdb;
 mod fetcher;
 mod find;
 mod masked_folder;

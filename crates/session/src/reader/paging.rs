@@ -146,7 +146,10 @@ impl LoadedDocument {
     /// The start of the text within `max_bytes`, for a first request.
     pub fn opening(&self, max_bytes: usize) -> String {
         let markdown = self.document.markdown.trim_end();
-        if max_bytes >= PART_BYTES {
+        // A query may need any table, and the preview of a database has a limit of its own.
+        let is_database =
+            ["postgresql", "sqlite", "duckdb"].contains(&self.document.format.as_str());
+        if max_bytes >= PART_BYTES && (!is_database || self.document.complete) {
             return self.part(1).unwrap_or_default();
         }
         if markdown.len() <= max_bytes {

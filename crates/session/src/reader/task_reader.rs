@@ -12,12 +12,14 @@ use super::cache::DocumentCache;
 use super::fetcher::Fetcher;
 use super::masked_folder::MaskedFolder;
 use super::media::MediaReader;
-use super::{Converters, LoadedDocument, Network, PageCache, ReadOptions, SavedFile, tables};
+use super::{Converters, LoadedDocument, Network, PageCache, ReadOptions, SavedFile, duckdb, tables};
+use crate::PythonService;
 use crate::urls::parse_url;
 
 pub struct TaskReader {
     pub fetcher: Fetcher,
     media: MediaReader,
+    python: Option<PythonService>,
     cache: Mutex<DocumentCache>,
 }
 
@@ -26,12 +28,13 @@ impl TaskReader {
         folder: Folder,
         network: Network,
         converters: Converters,
+        python: Option<PythonService>,
         mask: Arc<Mask>,
         events: Arc<dyn Events>,
     ) -> Self {
         let media = MediaReader { converters, folder: folder.clone(), events: Arc::clone(&events) };
         let fetcher = Fetcher { network, files: MaskedFolder { folder, mask }, events };
-        Self { fetcher, media, cache: Mutex::default() }
+        Self { fetcher, media, python, cache: Mutex::default() }
     }
 
     pub fn folder(&self) -> &Folder {
@@ -106,6 +109,10 @@ impl TaskReader {
         };
         let parser = &self.media.converters.documents;
         let mut document = parser.read(self.folder(), &saved.file, &parsing, deadline).await?;
+        if let ("duckdb", Some(python)) = (document.format.as_str(), &self.python) {
+            let bytes = self.database_bytes();
+            document = duckdb::preview(python, self.folder(), &saved.file, bytes, deadline).await?;
+        }
         if options.computes {
             tables::save_as_csv(self.folder(), &saved.file, &mut document);
         }
@@ -119,6 +126,12 @@ impl TaskReader {
         let loaded = Arc::new(loaded);
         self.cache().insert(key, Arc::clone(&loaded));
         Ok(loaded)
+    }
+
+    /// The room for the preview of a database.
+    pub fn database_bytes(&self) -> usize {
+        let usual = self.media.converters.documents.limits().preview_bytes;
+        usual.saturating_mul(sleuth_documents::DATABASE_SHARES)
     }
 
     /// An image, or a page of a PDF, in a form that a model takes.

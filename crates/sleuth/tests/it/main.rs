@@ -1,6 +1,10 @@
 //! The library against a scripted model and a grader on loopback, with real Python.
 #![cfg(test)]
 
+#[allow(dead_code)]
+#[path = "../../../cli/tests/it/postgres/server.rs"]
+mod postgres;
+
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
@@ -127,4 +131,16 @@ async fn a_follow_up_has_the_earlier_variables_and_is_explained() {
     let second = sleuth.follow_up(first.run_id(), "Double it", [""; 0]).await.unwrap();
     assert_eq!(second.json(), "42");
     assert_eq!(second.explanation(), "Method: Took it twice.\n\nThe answer was computed by code.");
+}
+
+#[tokio::test]
+async fn a_database_stays_attached_for_a_follow_up() {
+    let (home, postgres) = (TempDir::new().unwrap(), postgres::Postgres::start());
+    const COUNT: &str = "answer(len(sql('table orders')))";
+    let (builder, _) = scripted(&home, |_| ("run_code", json!({ "code": COUNT }))).await;
+    let sleuth = builder.build().unwrap();
+    let first = sleuth.ask_about("How many?", [postgres.url()]).await.unwrap();
+    postgres.sql("delete from orders where id = 1");
+    let second = sleuth.follow_up(first.run_id(), "And now?", [""; 0]).await.unwrap();
+    assert_eq!([first.to_string(), second.to_string()], ["3", "2"]);
 }

@@ -54,8 +54,9 @@ pub async fn export(
     inputs.sort();
     inputs.dedup();
     others.retain(|name| !made.contains(name) && inputs.binary_search(name).is_err());
-    let databases: Vec<_> =
-        inputs.iter().chain(&others).filter(|name| is_database(&task, name)).collect();
+    let files = inputs.iter().chain(&others).filter(|name| is_database(&task, name));
+    let servers = last.job.databases.iter().map(|it| (&it.name, &it.url));
+    let databases: Vec<_> = servers.chain(files.map(|name| (name, name))).collect();
     let job = json!({
         "format": if format == ExportFormat::Notebook { "notebook" } else { "script" },
         "turns": as_json(&turns),

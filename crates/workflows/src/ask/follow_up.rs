@@ -63,6 +63,8 @@ pub(super) struct Earlier {
     pub(super) keeps_history: bool,
     /// The same for a small model: the last question and its answer.
     pub(super) last_exchange: String,
+    /// The databases whose previews are in the history that goes on.
+    pub(super) described: Vec<super::AttachedDatabase>,
 }
 
 /// `None` if no earlier turn got as far as asking the model.
@@ -102,7 +104,8 @@ pub(super) async fn restore(
             text::one_line(&turn.job.question, 300),
             text::one_line(&outcome(turn), 100)
         );
-        return Ok(Some(Earlier { folder, notes, keeps_history, last_exchange }));
+        let described = if keeps_history { turn.job.databases.clone() } else { Vec::new() };
+        return Ok(Some(Earlier { folder, notes, keeps_history, last_exchange, described }));
     }
     Ok(None)
 }

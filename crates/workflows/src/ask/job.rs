@@ -27,6 +27,17 @@ pub struct AskJob {
     pub follows: Option<String>,
     /// The run whose code is run again, in place of asking a model.
     pub replays: Option<String>,
+    /// All those of the conversation so far.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub databases: Vec<AttachedDatabase>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AttachedDatabase {
+    /// What `sql()` takes.
+    pub name: String,
+    /// Without its password.
+    pub url: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Answers one question, with its files.
 
 mod conversation;
+mod databases;
 mod export;
 mod findings;
 mod follow_up;
@@ -17,6 +18,6 @@ mod vote;
 pub use conversation::{Cell, Turn, turns};
 pub use export::{ExportFormat, export};
 pub use follow_up::{local_job, question_to_follow};
-pub use job::{AnswerFormat, AskJob};
+pub use job::{AnswerFormat, AskJob, AttachedDatabase};
 pub use replay::{Replay, replay_request};
 pub use solve::Ask;

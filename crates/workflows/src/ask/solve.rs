@@ -16,7 +16,7 @@ use super::follow_up::{self, Earlier};
 use super::opening::Opening;
 use super::verify::{self, Verifier};
 use super::vote::{self, Sample};
-use super::{AnswerFormat, AskJob, findings, format, gather};
+use super::{AnswerFormat, AskJob, databases, findings, format, gather};
 use crate::{Examples, Run, RunOutcome};
 
 const MAX_OBJECTIONS: u32 = 2;
@@ -101,7 +101,10 @@ impl Ask<'_> {
 
         let keeps_history = earlier.is_some_and(|earlier| earlier.keeps_history);
         let unseen = if keeps_history { job.files.clone() } else { inputs };
-        let evidence = gather::evidence(session, &job.question, unseen, log, deadline).await;
+        let mut evidence = gather::evidence(session, &job.question, unseen, log, deadline).await;
+        let attached = &self.services.databases;
+        let previews = databases::previews(attached, job, earlier, session, log, deadline).await;
+        evidence.0.splice(..0, previews.0);
         let opening = Opening { job, instructions: self.instructions, examples, earlier };
         let (opening, question, feedback) = (opening.text(), opening.bare_question(), Vec::new());
         let (run, services, time) = (self.run, &self.services, self.time);

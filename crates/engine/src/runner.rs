@@ -80,9 +80,9 @@ impl Runner {
                 .into());
         }
         let lock = self.lock(id)?;
-        let names = self.store.files.add_inputs(id, files).await?;
+        let inputs = self.store.files.add_inputs(id, files).await?;
         if let Job::Ask(job) = &mut job {
-            job.files = names;
+            job.set_inputs(inputs);
             job.question = sleuth_postgres::without_passwords(&job.question);
         }
         let admission = tokio::time::timeout(ADMISSION_WAIT, self.admission.lock()).await;

@@ -45,6 +45,15 @@ pub fn version(file: &Metadata) -> Option<String> {
         .then(|| format!("{}-{}-{}.{}", file.dev(), file.ino(), file.ctime(), file.ctime_nsec()))
 }
 
+/// Whether two names are hard links to one file.
+pub fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
+    (one.dev(), one.ino()) == (other.dev(), other.ino())
+}
+
+pub fn make_read_only(file: &File) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(0o444))
+}
+
 /// A regular file, as the disk holds it.
 pub struct DiskFile {
     pub path: PathBuf,

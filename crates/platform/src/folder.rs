@@ -4,14 +4,19 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
 use sleuth_agent::{Problem, text};
 
-const MAX_NAME_BYTES: usize = 120;
-const MAX_LISTED: usize = 20_000;
+use crate::files::walk;
+use crate::names::{safe_name, safe_path};
+
+const MAX_ALIKE: usize = 20_000;
+const MAX_LISTED: usize = 300_000;
+const DRAFT: &str = ".link-draft";
 const CAREFUL: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,16 +51,31 @@ impl Folder {
 
     /// Creates or empties the file `name`, and makes the folders above it.
     pub fn create(&self, name: &str) -> Result<File, Problem> {
+        // A hard link is replaced, so that the file's other names keep their content.
+        if self.0.join(name).symlink_metadata().is_ok_and(|it| it.is_file() && it.nlink() > 1) {
+            self.remove(name)?;
+        }
         self.open_with(name, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC)
             .map_err(|error| self.explain(name, error))
     }
 
     /// Creates a file under a safe, unused name close to `wanted`, which may come from anyone.
     pub fn create_new(&self, wanted: &str) -> Result<(String, File), Problem> {
-        let wanted = safe_name(wanted);
+        self.create_unused("", &safe_name(wanted))
+    }
+
+    /// As `create_new`, but a relative path keeps its folders.
+    pub fn create_new_path(&self, wanted: &str) -> Result<(String, File), Problem> {
+        let wanted = safe_path(wanted);
+        let (folders, last) = wanted.split_at(wanted.rfind('/').map_or(0, |slash| slash + 1));
+        self.create_unused(folders, last)
+    }
+
+    fn create_unused(&self, folders: &str, wanted: &str) -> Result<(String, File), Problem> {
         let (stem, extension) = wanted.split_at(wanted.find('.').unwrap_or(wanted.len()));
-        for copy in 1..=MAX_LISTED {
-            let name = if copy == 1 { wanted.clone() } else { format!("{stem}-{copy}{extension}") };
+        for copy in 1..=MAX_ALIKE {
+            let number = if copy == 1 { String::new() } else { format!("-{copy}") };
+            let name = format!("{folders}{stem}{number}{extension}");
             match self.open_with(&name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL) {
                 Err(Errno::EXIST) => {}
                 Err(error) => return Err(self.explain(&name, error)),
@@ -75,21 +95,56 @@ impl Folder {
     /// Deletes a file. One that is open stays readable.
     pub fn remove(&self, name: &str) -> Result<(), Problem> {
         let unlink = |(parent, last)| rustix::fs::unlinkat(parent, last, AtFlags::empty());
-        self.parent_of(name, false).and_then(unlink).map_err(|error| self.explain(name, error))
+        self.parent_of(name.as_ref(), false)
+            .and_then(unlink)
+            .map_err(|error| self.explain(name, error))
     }
 
     /// Makes `name` a hard link to `original`, in one step and in place of any file of that name.
     pub fn link(&self, name: &str, original: &Path) -> Result<(), Problem> {
-        const DRAFT: &str = ".link-draft";
         let link = |(parent, last): (OwnedFd, _)| {
+            match rustix::fs::linkat(rustix::fs::CWD, original, &parent, last, AtFlags::empty()) {
+                Err(Errno::EXIST) => {}
+                linked => return linked,
+            }
             rustix::fs::linkat(rustix::fs::CWD, original, &parent, DRAFT, AtFlags::empty())?;
             let renamed = rustix::fs::renameat(&parent, DRAFT, &parent, last);
             // Renaming onto a link to the same file leaves both names.
             let _ = rustix::fs::unlinkat(&parent, DRAFT, AtFlags::empty());
             renamed
         };
-        self.parent_of(name, true).and_then(link).map_err(|error| {
+        self.parent_of(name.as_ref(), true).and_then(link).map_err(|error| {
             Problem::caused(format!("cannot link {name}"), &std::io::Error::from(error))
+        })
+    }
+
+    /// Replaces each hard link by a copy with the same time, so that code may write to any file here
+    /// and change nothing elsewhere.
+    pub fn copy_linked_files(&self) -> Result<(), Problem> {
+        for file in walk(&self.0).iter().filter(|file| file.links > 1) {
+            self.replace_by_copy(&file.path).map_err(|error| {
+                let name = file.path.strip_prefix(&self.0).unwrap_or(&file.path).display();
+                Problem::caused(format!("cannot copy {name} for Python"), &error)
+                    .hint("check that the disk has room")
+            })?;
+        }
+        Ok(())
+    }
+
+    fn replace_by_copy(&self, path: &Path) -> std::io::Result<()> {
+        let (parent, last) = self.parent_of(path, false)?;
+        let open = |name: &OsStr, access| {
+            rustix::fs::openat(&parent, name, CAREFUL | access, Mode::from_raw_mode(0o644))
+                .map(File::from)
+        };
+        let mut original = open(last, OFlags::RDONLY)?;
+        let _ = rustix::fs::unlinkat(&parent, DRAFT, AtFlags::empty());
+        let mut copy = open(DRAFT.as_ref(), OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        let copied = std::io::copy(&mut original, &mut copy)
+            .and_then(|_| copy.set_modified(original.metadata()?.modified()?))
+            .and_then(|()| Ok(rustix::fs::renameat(&parent, DRAFT, &parent, last)?));
+        copied.inspect_err(|_| {
+            let _ = rustix::fs::unlinkat(&parent, DRAFT, AtFlags::empty());
         })
     }
 
@@ -116,8 +171,7 @@ impl Folder {
     }
 
     /// Walks down one name at a time, so that no link is followed even if one appears meanwhile.
-    fn parent_of<'a>(&self, name: &'a str, create: bool) -> Result<(OwnedFd, &'a OsStr), Errno> {
-        let path = Path::new(name);
+    fn parent_of<'a>(&self, path: &'a Path, create: bool) -> Result<(OwnedFd, &'a OsStr), Errno> {
         let mut steps = Vec::new();
         for component in path.strip_prefix(&self.0).unwrap_or(path).components() {
             match component {
@@ -140,7 +194,7 @@ impl Folder {
     }
 
     fn open_with(&self, name: &str, access: OFlags) -> Result<File, Errno> {
-        let (parent, last) = self.parent_of(name, access.contains(OFlags::CREATE))?;
+        let (parent, last) = self.parent_of(name.as_ref(), access.contains(OFlags::CREATE))?;
         let file = File::from(rustix::fs::openat(
             &parent,
             last,
@@ -166,16 +220,5 @@ impl Folder {
         let names: Vec<_> = self.files().into_iter().take(30).map(|(name, _)| name).collect();
         let holds = if names.is_empty() { "no files".to_owned() } else { names.join(", ") };
         Problem::new(format!("{name} {why}")).hint(format!("the task's folder holds {holds}"))
-    }
-}
-
-/// The last step of `wanted`, without control characters or a leading dot or dash.
-fn safe_name(wanted: &str) -> String {
-    let last = wanted.rsplit(['/', '\\']).next().unwrap_or_default();
-    let visible: String = last.chars().filter(|c| !c.is_control()).collect();
-    // Cutting the start keeps the extension.
-    match text::tail(&visible, MAX_NAME_BYTES).trim_start_matches(['.', '-', ' ']).trim_end() {
-        "" => "file".to_owned(),
-        name => name.to_owned(),
     }
 }

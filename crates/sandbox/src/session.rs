@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use sleuth_agent::{Problem, text};
 use sleuth_platform::Folder;
+use sleuth_platform::files::blocking;
 use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
@@ -139,7 +140,12 @@ impl PythonSession {
         let (mut sender, result) = oneshot::channel();
         let (started, has_started) = oneshot::channel();
         self.spawn(async move {
-            let process = state.take_live_process().await;
+            // Until code runs, the folder's files may be hard links to those of other runs.
+            let folder = state.folder.clone();
+            let process = match blocking(move || folder.copy_linked_files()).await {
+                Ok(()) => state.take_live_process().await,
+                Err(problem) => Err(problem),
+            };
             if started.send(()).is_err() {
                 state.process = process.ok();
                 return;

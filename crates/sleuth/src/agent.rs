@@ -37,7 +37,7 @@ impl Sleuth {
         self.ask_about(question, std::iter::empty::<&Path>()).await
     }
 
-    /// Answers a question about files. It works on copies of them. A `postgresql://` URL among them
+    /// Answers a question about files and folders. It works on copies of them. A `postgresql://` URL among them
     /// attaches that database, read-only.
     pub async fn ask_about(
         &self,
@@ -70,8 +70,7 @@ impl Sleuth {
             (files.into_iter().map(|it| it.as_ref().to_owned()))
                 .partition(|path| path.to_str().is_some_and(sleuth_engine::is_database_url));
         let databases: Vec<_> = databases.iter().map(|url| url.display().to_string()).collect();
-        let files: Vec<Upload> = files.into_iter().map(Upload::from).collect();
-        files.iter().try_for_each(Upload::check).map_err(self.masked())?;
+        let files = Upload::from_paths(files).map_err(self.masked())?;
         let mut job = AskJob {
             question: question.to_owned(),
             follows,

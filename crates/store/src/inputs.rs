@@ -4,18 +4,19 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use sleuth_agent::{Problem, text};
-use sleuth_platform::{Folder, files};
+use sleuth_platform::{Folder, files, safe_path, stdin};
 
 /// A pipe or a device may never end.
 const MAX_BYTES: u64 = 4_000_000_000;
 
-/// A file that comes with a question. It is copied, so the original is never touched.
+/// A file or a folder that comes with a question. It is copied, so the original is never touched.
 #[derive(Debug, Clone)]
 pub struct Upload {
+    /// It may be a relative path.
     pub name: String,
     pub path: PathBuf,
 }
@@ -27,42 +28,48 @@ impl From<PathBuf> for Upload {
 }
 
 impl Upload {
-    /// Whether there is a file at the path. It is not opened, since it may be a pipe.
+    /// Whether there is anything at the path. It is not opened, since it may be a pipe.
     pub fn check(&self) -> Result<(), Problem> {
-        match self.path.metadata() {
-            Ok(found) if found.is_dir() => {
-                Err(Problem::new(format!("{} is a folder", self.path.display()))
-                    .hint("name the files in it, or a ZIP of it"))
-            }
-            Ok(_) => Ok(()),
-            Err(error) => Err(self
-                .unreadable(&error)
-                .hint("check the path, which is relative to the current folder")),
-        }
+        self.path.metadata().map(drop).map_err(|error| {
+            self.unreadable(&error).hint("check the path, which is relative to the current folder")
+        })
+    }
+
+    pub fn is_stdin(&self) -> bool {
+        self.path == Path::new(stdin::PATH)
     }
 
     /// Returns the copy's name.
     pub fn copy_into(&self, folder: &Folder) -> Result<String, Problem> {
         let source = self.open()?;
         let (name, copy) = folder.create_new(&self.name)?;
-        self.copy(source, copy, |_| {}).map(|()| name)
+        self.copy(source, &copy, |_| {}).map(|()| name)
     }
 
     fn open(&self) -> Result<File, Problem> {
         self.check()?;
-        File::open(&self.path).map_err(|error| self.unreadable(&error))
+        if self.path.is_dir() {
+            return Err(Problem::new(format!("{} is a folder", self.path.display()))
+                .hint("name a file in it, or ask about it with `sleuth ask -f`"));
+        }
+        let opened = if self.is_stdin() { stdin::open() } else { File::open(&self.path) };
+        opened.map_err(|error| self.unreadable(&error))
     }
 
     fn copy(
         &self,
         mut from: File,
-        mut to: File,
+        mut to: &File,
         mut each: impl FnMut(&[u8]),
     ) -> Result<(), Problem> {
         let size = from.metadata().map_or(0, |file| file.len());
-        let (mut buffer, mut copied) = (vec![0; size.clamp(1 << 16, 1 << 20) as usize], 0);
+        let (mut buffer, mut copied) = (vec![0; size.clamp(1 << 13, 1 << 20) as usize], 0);
         while size.max(copied) < MAX_BYTES {
             let length = from.read(&mut buffer).map_err(|error| self.unreadable(&error))?;
+            if length == 0 && copied == 0 && self.is_stdin() {
+                return Err(Problem::new("standard input is empty")
+                    .hint("check the command before the pipe"));
+            }
             let Some(chunk @ [_, ..]) = buffer.get(..length) else { return Ok(()) };
             to.write_all(chunk).map_err(|error| cannot_copy(&self.name, &error))?;
             each(chunk);
@@ -82,20 +89,24 @@ pub(crate) struct InputPool(pub(crate) PathBuf);
 impl InputPool {
     /// Where there are no hard links, `input` keeps a copy of its own.
     pub(crate) fn add(&self, upload: &Upload, input: &Folder) -> Result<String, Problem> {
-        let source = upload.open()?;
-        let (name, copy) = input.create_new(&upload.name)?;
         // A symbolic link from the original's version to its digest saves reading it again.
-        let version = source.metadata().ok().filter(|file| file.is_file());
+        let version = upload.path.metadata().ok().filter(|it| it.is_file() && !upload.is_stdin());
         let shortcut =
             version.as_ref().and_then(files::version).map(|version| self.0.join(version));
+        let name = safe_path(&upload.name);
         if let Some(digest) = shortcut.as_ref().and_then(|shortcut| shortcut.read_link().ok())
+            && !input.path().join(&name).exists()
             && input.link(&name, &self.0.join(digest)).is_ok()
         {
             return Ok(name);
         }
+        let source = upload.open()?;
+        let (name, copy) = input.create_new_path(&upload.name)?;
         let mut hasher = Sha256::new();
-        upload.copy(source, copy, |chunk| hasher.update(chunk))?;
-        let digest: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        upload.copy(source, &copy, |chunk| hasher.update(chunk))?;
+        // Tasks hold links to it while their files are parsed.
+        let _ = files::make_read_only(&copy);
+        let digest = format!("{:x}", hasher.finalize());
         if input.link(&name, &self.0.join(&digest)).is_err() {
             let _ = files::create_private_folder(&self.0)
                 .and_then(|()| std::fs::hard_link(input.path().join(&name), self.0.join(&digest)));

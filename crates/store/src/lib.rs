@@ -3,6 +3,8 @@
 pub mod copies;
 mod follow;
 pub mod inert_csv;
+mod input_folders;
+mod input_names;
 mod inputs;
 mod log;
 mod prune;
@@ -18,6 +20,6 @@ pub use log::RunLog;
 pub use prune::{Retention, prune};
 pub use records::{Record, RunSummary, now_millis};
 pub use requests::{WholeRequest, requests};
-pub use run_files::{FileVersion, RunFiles};
+pub use run_files::{FileVersion, RunFiles, StoredInputs};
 pub use run_store::{NewRecord, RunFilter, RunSize, RunStore};
 pub use store::Store;

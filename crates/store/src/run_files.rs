@@ -6,6 +6,7 @@ use sleuth_agent::Problem;
 use sleuth_platform::files::{blocking, create_private_folder};
 use sleuth_platform::{FileLock, Folder};
 
+use crate::input_folders::InputList;
 use crate::inputs::{self, InputPool, Upload};
 use crate::{copies, now_millis};
 
@@ -20,6 +21,15 @@ pub enum FileVersion {
     Step(i64),
     /// All that the task had before it started afresh then.
     Until(i64),
+}
+
+/// What came with a question.
+pub struct StoredInputs {
+    pub files: Vec<String>,
+    /// The folders that were given whole.
+    pub folders: Vec<String>,
+    /// Counts what those held besides `files`.
+    pub left_out: Option<String>,
 }
 
 /// Every `id` here must come from the store, not from a user.
@@ -134,28 +144,46 @@ impl RunFiles {
         })
     }
 
-    /// Stores the files of a question, each content once however many runs use it. Returns their names.
-    pub async fn add_inputs(&self, id: &str, uploads: Vec<Upload>) -> Result<Vec<String>, Problem> {
-        let (files, id) = (self.clone(), id.to_owned());
+    /// Stores the files and folders of a question, each content once however many runs use it.
+    pub async fn add_inputs(
+        &self,
+        id: &str,
+        uploads: Vec<Upload>,
+    ) -> Result<StoredInputs, Problem> {
+        let (store, id) = (self.clone(), id.to_owned());
         blocking(move || {
-            uploads.iter().map(|upload| files.pool().add(upload, &files.input(&id)?)).collect()
+            let (list, mut files) = (InputList::new(uploads, &store.home)?, Vec::new());
+            if !list.files.is_empty() {
+                let (pool, input) = (store.pool(), store.input(&id)?);
+                files =
+                    list.files.iter().map(|it| pool.add(it, &input)).collect::<Result<_, _>>()?;
+            }
+            Ok(StoredInputs { files, left_out: list.left_out(), folders: list.folders })
         })
         .await
     }
 
-    /// Gives run `id` the packages of run `earlier`, and those of its inputs whose names are free.
-    pub async fn inherit(&self, id: &str, earlier: &str) -> Result<(), Problem> {
+    /// Gives run `id` the packages of run `earlier`, and those of its inputs whose names are free,
+    /// but for the folders that were `replaced`.
+    pub async fn inherit(
+        &self,
+        id: &str,
+        earlier: &str,
+        replaced: &[String],
+    ) -> Result<(), Problem> {
         let folders = [
-            (self.input(earlier)?, self.input(id)?),
-            (Folder::at(&self.packages(earlier))?, Folder::at(&self.packages(id))?),
+            (self.input(earlier)?, self.input(id)?, replaced.to_vec()),
+            (Folder::at(&self.packages(earlier))?, Folder::at(&self.packages(id))?, Vec::new()),
         ];
-        blocking(move || folders.iter().try_for_each(|(from, to)| copies::link_missing(from, to)))
-            .await
+        blocking(move || {
+            folders.iter().try_for_each(|(from, to, but)| copies::link_missing(from, to, but))
+        })
+        .await
     }
 
     /// Whether the file `name` of a task is one of the run's inputs, as it was given.
     pub fn is_unchanged_input(&self, id: &str, name: &str, task: &Folder) -> bool {
-        self.input(id).is_ok_and(|input| copies::is_unchanged(&input, name, task))
+        self.input(id).is_ok_and(|input| copies::if_unchanged(&input, name, task).is_some())
     }
 
     pub async fn remove(&self, id: &str) -> Result<(), Problem> {

@@ -8,12 +8,13 @@ use sleuth_workflows::{Job, RunRequest};
 
 use crate::answers::Printer;
 use crate::context::Context;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, warning_of_unread_data};
 use crate::output::Status;
 
 #[derive(clap::Args)]
+#[command(override_usage = "sleuth ask [OPTIONS] <QUESTION>")]
 pub(crate) struct Args {
-    question: String,
+    question: Option<String>,
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
@@ -53,11 +54,12 @@ impl Continue {
 }
 
 pub(super) async fn run(mut args: Args, context: &Context) -> Result<Status, Problem> {
-    let engine = context.engine()?;
+    let question = args.inputs.argument(args.question, "the question")?;
+    let (engine, output) = (context.engine()?, &context.output);
     let databases = args.inputs.take_databases();
-    let files = args.inputs.uploads()?;
+    let files = args.inputs.uploads(output)?;
     let mut job =
-        local_job(&engine.store, &args.question, args.earlier.run_id(&engine.store).await?).await?;
+        local_job(&engine.store, &question, args.earlier.run_id(&engine.store).await?).await?;
     engine.attach(&mut job, &databases).await?;
     let out = args.out.as_deref().map(Folder::at).transpose()?;
     context.prepare(engine).await?;
@@ -71,5 +73,6 @@ pub(super) async fn run(mut args: Args, context: &Context) -> Result<Status, Pro
         ..job
     });
     let run = engine.runner.submit(RunRequest { files, ..job.into() }).await?;
-    Printer { engine, output: &context.output, explain: args.explain, out }.follow(&run).await
+    let printer = Printer { engine, output, explain: args.explain, out };
+    warning_of_unread_data(output, printer.follow(&run)).await
 }

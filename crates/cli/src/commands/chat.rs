@@ -1,8 +1,8 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
+use rustyline::{Behavior, Config, DefaultEditor};
 use sleuth_agent::Problem;
 use sleuth_platform::files::blocking;
 use sleuth_platform::{Folder, signals};
@@ -17,7 +17,7 @@ use crate::inputs::Inputs;
 use crate::output::Status;
 
 const QUOTES: [char; 2] = ['\'', '"'];
-const HELP: &str = "Ask a question. `/file PATH` adds a file to the next one, Ctrl-C stops a turn, and Ctrl-D or `/quit` leaves.";
+const HELP: &str = "Ask a question. `/file PATH` adds a file or folder to the next one, Ctrl-C stops a turn, and Ctrl-D or `/quit` leaves.";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -35,7 +35,7 @@ pub(super) async fn run(mut args: Args, context: &Context) -> Result<Status, Pro
     let (engine, output) = (context.engine()?, &context.output);
     let databases = args.inputs.take_databases();
     let (mut files, mut follows) =
-        (args.inputs.uploads()?, args.earlier.run_id(&engine.store).await?);
+        (args.inputs.uploads(output)?, args.earlier.run_id(&engine.store).await?);
     // Holds the conversation's databases from one question to the next.
     let mut attached = AskJob { follows: follows.clone(), ..AskJob::default() };
     engine.attach(&mut attached, &databases).await?;
@@ -45,7 +45,12 @@ pub(super) async fn run(mut args: Args, context: &Context) -> Result<Status, Pro
         explain: true,
         out: args.out.as_deref().map(Folder::at).transpose()?,
     };
-    let is_terminal = std::io::stdin().is_terminal();
+    let has_piped_data = files.iter().any(Upload::is_stdin);
+    if has_piped_data && std::fs::File::open("/dev/tty").is_err() {
+        return Err(Problem::new("with `-f -`, a chat needs a terminal for its questions")
+            .hint("save the data in a file, or use `sleuth ask -f -`"));
+    }
+    let is_terminal = has_piped_data || std::io::stdin().is_terminal();
     let mut lines =
         Lines::open(is_terminal.then_some(engine.settings.home()?.join("chat-history.txt")))?;
     tokio::select! {
@@ -74,7 +79,7 @@ pub(super) async fn run(mut args: Args, context: &Context) -> Result<Status, Pro
                 engine.attach(&mut attached, &url).await.unwrap_or_else(|it| output.problem(&it));
             }
             ("/file", path) => match file(path) {
-                Ok(upload) => files.push(upload),
+                Ok(uploads) => files.extend(uploads),
                 Err(problem) => output.problem(&problem),
             },
             _ => {
@@ -116,12 +121,11 @@ pub(super) async fn run(mut args: Args, context: &Context) -> Result<Status, Pro
 }
 
 /// A path as it is typed, or as a terminal quotes one that is dropped on it.
-fn file(typed: &str) -> Result<Upload, Problem> {
+fn file(typed: &str) -> Result<Vec<Upload>, Problem> {
     let path = typed.trim().trim_matches(QUOTES).replace("\\ ", " ");
     let in_home =
         path.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-    let upload = Upload::from(in_home.unwrap_or_else(|| path.into()));
-    upload.check().map(|()| upload)
+    Upload::from_paths([in_home.unwrap_or_else(|| path.into())])
 }
 
 struct Lines {
@@ -132,7 +136,10 @@ struct Lines {
 
 impl Lines {
     fn open(history: Option<PathBuf>) -> Result<Self, Problem> {
-        let mut editor = DefaultEditor::new()
+        // Standard input may be holding data, while the user types on the terminal.
+        let is_piped = history.is_some() && !std::io::stdin().is_terminal();
+        let behavior = if is_piped { Behavior::PreferTerm } else { Behavior::Stdio };
+        let mut editor = DefaultEditor::with_config(Config::builder().behavior(behavior).build())
             .map_err(|error| Problem::caused("cannot use the terminal", &error))?;
         let _ = history.as_ref().map(|path| editor.load_history(path));
         Ok(Self { editor, history })

@@ -9,7 +9,7 @@ use sleuth_workflows::ask::{question_to_follow, replay_request};
 
 use crate::answers::Printer;
 use crate::context::Context;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, warning_of_unread_data};
 use crate::output::Status;
 
 #[derive(clap::Args)]
@@ -28,9 +28,10 @@ enum Form {
 }
 
 #[derive(clap::Args)]
+#[command(override_usage = "sleuth runs replay [OPTIONS] <ID>")]
 pub(crate) struct ReplayArgs {
     /// The run's id, or the start of it
-    id: String,
+    id: Option<String>,
     #[command(flatten)]
     inputs: Inputs,
     /// Keep the code, and the files that it made, in this folder
@@ -53,10 +54,12 @@ pub(super) async fn export(args: ExportArgs, context: &Context) -> Result<Status
 }
 
 pub(super) async fn replay(mut args: ReplayArgs, context: &Context) -> Result<Status, Problem> {
+    let id = args.inputs.argument(args.id, "the run's id")?;
     let engine = context.engine()?;
-    let id = question_to_follow(&engine.store, Some(&args.id)).await?;
+    let id = question_to_follow(&engine.store, Some(&id)).await?;
     let databases = args.inputs.take_databases();
-    let mut request = replay_request(&engine.store, &id, args.inputs.uploads()?).await?;
+    let files = args.inputs.uploads(&context.output)?;
+    let mut request = replay_request(&engine.store, &id, files).await?;
     if let sleuth_workflows::Job::Ask(job) = &mut request.job {
         engine.attach(job, &databases).await?;
     }
@@ -66,5 +69,6 @@ pub(super) async fn replay(mut args: ReplayArgs, context: &Context) -> Result<St
         explain: false,
         out: args.out.as_deref().map(Folder::at).transpose()?,
     };
-    printer.follow(&engine.runner.submit(request).await?).await
+    let run = engine.runner.submit(request).await?;
+    warning_of_unread_data(&context.output, printer.follow(&run)).await
 }

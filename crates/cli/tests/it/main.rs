@@ -20,6 +20,7 @@ mod explain;
 mod export;
 mod free_tier;
 mod init;
+mod inputs;
 mod logging;
 mod long_research;
 mod mcp;

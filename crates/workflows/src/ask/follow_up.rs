@@ -80,11 +80,17 @@ pub(super) async fn restore(
         ))
         .hint("ask it as a new question"));
     }
+    let mut replaced = store.job::<AskJob>(&run.summary.id).await?.folders;
     for (place, turn) in turns.iter().enumerate().rev() {
-        store.files.inherit(&run.summary.id, &turn.run).await?;
-        let Some(saved) = load(store, turn).await? else { continue };
+        store.files.inherit(&run.summary.id, &turn.run, &replaced).await?;
+        let Some(saved) = load(store, turn).await? else {
+            replaced.extend(turn.job.folders.clone());
+            continue;
+        };
         let folder = store.files.task(&turn.run, turn.task)?;
-        copies::copy_files(&folder, copies::all_files(&folder), session.folder()).await?;
+        let mut kept = copies::all_files(&folder);
+        kept.retain(|name| !copies::is_within(name, &replaced));
+        copies::link_files(&folder, kept, session.folder()).await?;
 
         let (model, turns) = (session.profile(), turns.split_at(place + 1).0);
         let modes = [saved.history.mode(), model.action_mode()];

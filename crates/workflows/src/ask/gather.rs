@@ -11,13 +11,16 @@ use crate::Run;
 /// URLs in a question that are read before the model is asked.
 const MAX_URLS: usize = 3;
 
-/// Copies the inputs that the task's folder lacks, and those that came with this very question.
+/// Adds the inputs that the task's folder lacks, and those that came with this very question.
 /// Returns the names of all the inputs.
 pub(super) async fn copy_inputs(
     run: &Run,
     job: &AskJob,
     session: &Session,
 ) -> Result<Vec<String>, Problem> {
+    if let Some(counts) = &job.left_out {
+        run.log.notice(&format!("Left out: {counts}."));
+    }
     let input = run.store.files.input(&run.summary.id)?;
     let own: std::collections::HashSet<_> = job.files.iter().collect();
     let earlier =
@@ -25,7 +28,7 @@ pub(super) async fn copy_inputs(
     let names: Vec<_> = earlier.chain(job.files.iter().cloned()).collect();
     let is_wanted =
         |name: &&String| own.contains(name) || !session.folder().path().join(name).exists();
-    copies::copy_files(&input, names.iter().filter(is_wanted).cloned().collect(), session.folder())
+    copies::link_files(&input, names.iter().filter(is_wanted).cloned().collect(), session.folder())
         .await?;
     Ok(names)
 }

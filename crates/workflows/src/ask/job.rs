@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 use sleuth_session::urls;
+use sleuth_store::StoredInputs;
 use sleuth_web::HostPort;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,12 @@ pub struct AskJob {
     /// them in; the first release did not.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+    /// The folders that were given whole. Each replaces any earlier one of its name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<String>,
+    /// Counts what those folders held besides `files`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
     /// The model is asked for its method, assumptions and sources.
     pub explain: bool,
     /// A fresh conversation checks the answer before it stands.
@@ -51,6 +58,13 @@ pub enum AnswerFormat {
 }
 
 impl AskJob {
+    /// A repeated run is given its files one by one, and keeps what it knows of their folders.
+    pub fn set_inputs(&mut self, StoredInputs { files, folders, left_out }: StoredInputs) {
+        self.files = files;
+        self.folders.extend(folders);
+        self.left_out = left_out.or(self.left_out.take());
+    }
+
     /// A question from the machine's own user, who may point at private hosts in it.
     pub fn local(question: &str) -> Self {
         let addresses = urls::urls_in(question, None);

@@ -7,59 +7,13 @@ use serde_json::json;
 use sleuth_agent::{Event, Events, Explanation, Problem, RunStatus, TaskStatus, ToolCall, text};
 use sleuth_documents::Table;
 use sleuth_session::{Evidence, ReadOptions, Services, Session};
-use sleuth_store::{RunLog, Store, Upload, copies};
+use sleuth_store::{RunLog, copies};
 use tokio::time::Instant;
 
 use super::conversation::{Turn, turns};
 use super::export::{as_json, call_python};
 use super::{AskJob, follow_up, gather};
-use crate::{Job, Run, RunOutcome, RunRequest};
-
-/// Each new file takes the place of the old one with its name, or else of the next in order.
-pub async fn replay_request(
-    store: &Store,
-    id: &str,
-    mut files: Vec<Upload>,
-) -> Result<RunRequest, Problem> {
-    let turns = turns(store, id).await?;
-    let stored = store.files.input(id)?.files().into_iter().map(|(name, _)| name);
-    let mut seen = std::collections::HashSet::new();
-    let old: Vec<_> = turns
-        .iter()
-        .flat_map(|turn| turn.job.files.clone())
-        .chain(stored)
-        .filter(|name| seen.insert(name.clone()))
-        .collect();
-    let mut free = old
-        .iter()
-        .filter(|name| files.iter().all(|file| file.name != **name))
-        .cloned()
-        .collect::<Vec<_>>()
-        .into_iter();
-    for file in files.iter_mut().filter(|file| !seen.contains(&file.name) && !file.path.is_dir()) {
-        let extension =
-            |name: &str| name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
-        let name = free.next().ok_or_else(|| {
-            let had = if old.is_empty() {
-                "no files".into()
-            } else {
-                text::one_line(&old.join(", "), 300)
-            };
-            Problem::new(format!(
-                "{} has no file to take the place of: run {id} had {had}",
-                file.name
-            ))
-        })?;
-        if extension(&file.name).is_some_and(|new| extension(&name).is_some_and(|old| old != new)) {
-            return Err(Problem::new(format!("{} cannot take the place of {name}, which is another kind of file", file.name))
-                .hint("give the new files in the old order or under the old names, or ask the question again"));
-        }
-        file.name = name;
-    }
-    let AskJob { question, allow, .. } = store.job(id).await?;
-    let job = AskJob { question, allow, replays: Some(id.to_owned()), ..AskJob::default() };
-    Ok(RunRequest { files, ..Job::Ask(job).into() })
-}
+use crate::{Run, RunOutcome};
 
 pub struct Replay<'a> {
     pub run: &'a Run,
@@ -105,13 +59,13 @@ impl Replay<'_> {
         let turns = turns(store, self.of).await?;
         let last =
             turns.last().filter(|turn| turn.is_computed()).ok_or_else(|| self.not_computed())?;
-        store.files.inherit(&self.run.summary.id, self.of).await?;
+        store.files.inherit(&self.run.summary.id, self.of, &self.job.folders).await?;
         let inputs = gather::copy_inputs(self.run, self.job, session).await?;
         let downloads =
             follow_up::load(store, last).await?.map(|saved| saved.downloads).unwrap_or_default();
         let (old_folder, downloads): (_, Vec<_>) =
             (store.files.task(self.of, last.task)?, downloads.into_values().collect());
-        copies::copy_files(&old_folder, downloads.clone(), session.folder()).await?;
+        copies::link_files(&old_folder, downloads.clone(), session.folder()).await?;
         // Reading a file also unpacks it and saves its tables, which the code may load.
         let evidence =
             gather::evidence(session, "", [inputs, downloads].concat(), log, deadline).await;

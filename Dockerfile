@@ -6,13 +6,14 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     cargo build --locked --release -p sleuth-cli \
     && cp target/release/sleuth /usr/local/bin/
 
+# `make check-install` carries out this stage without Docker.
 FROM debian:bookworm-slim
 # Debian drops a version from its archive at the next security update, so none can be pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         bubblewrap ca-certificates chromium curl ffmpeg fonts-dejavu-core fonts-noto-color-emoji \
-        python3 tesseract-ocr tini \
+        python3 python3-pip tesseract-ocr tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 sleuth
 COPY --from=build /usr/local/bin/sleuth /usr/local/bin/

@@ -4,13 +4,14 @@ DATA ?=
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 TOOLS := $(CARGO_TARGET_DIR)/python-tools
 PEERS := $(CARGO_TARGET_DIR)/python-peers
+PACKING := $(CARGO_TARGET_DIR)/python-packing
 RELEASE := $(CARGO_TARGET_DIR)/release/sleuth
 # With the whole workspace selected, an example shares the binary's dependencies as they were built.
 EXAMPLE := cargo run --locked --release --example
 export PYTHON_TOOLS := $(abspath $(TOOLS))
 PYTHON_SOURCE = $(shell git ls-files '*.py' | grep -v '/tests/')
 
-.PHONY: bench build demo dist test lint format python-tools
+.PHONY: bench build check-install demo dist test lint format python-tools
 
 build:
 	scripts/install-packages.sh build
@@ -20,9 +21,14 @@ demo: build
 	scripts/install-packages.sh run
 	"$(RELEASE)" demo
 
-# BINARY=FILE packs a binary that is already built.
-dist: $(if $(BINARY),,build)
-	deploy/pack.sh "$(or $(BINARY),$(RELEASE))" dist
+# The wheel and the archive. BINARY=FILE packs a binary that is already built.
+dist: $(if $(BINARY),,build) $(PACKING)/ready
+	PATH="$(PACKING)/bin:$$PATH" deploy/pack.sh "$(or $(BINARY),$(RELEASE))" dist
+
+# Installs the wheel, the archive and the image's last stage in fresh Debian roots. Run it as root.
+check-install: dist
+	scripts/install-packages.sh roots
+	PYTHONPATH=bench python3 deploy/check_install.py dist "$(CARGO_TARGET_DIR)/roots"
 
 test: lint
 	scripts/install-packages.sh run test
@@ -63,7 +69,8 @@ python-tools: $(TOOLS)/ready
 
 $(TOOLS)/ready: scripts/requirements.txt
 $(PEERS)/ready: bench/peers/requirements.txt
-$(TOOLS)/ready $(PEERS)/ready:
+$(PACKING)/ready: deploy/requirements.txt
+$(TOOLS)/ready $(PEERS)/ready $(PACKING)/ready:
 	scripts/install-packages.sh build python
 	python3 -m venv --clear "$(@D)"
 	"$(@D)/bin/pip" install --quiet --requirement $^

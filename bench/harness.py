@@ -95,12 +95,37 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-class Solver:
+class Client:
+    """Calls a server on a loopback port."""
+
+    def __init__(self, port: int) -> None:
+        self.port = port
+
+    def get(self, path: str) -> Any:
+        headers = {"authorization": f"Bearer {ADMIN_TOKEN}"}
+        request = urllib.request.Request(f"http://127.0.0.1:{self.port}{path}", headers=headers)
+        with OPENER.open(request, timeout=30) as reply:
+            return json.load(reply)
+
+    def solve(self, url: str, email: str) -> str:
+        """Starts a chain, and returns its run's address."""
+        body = json.dumps({"email": email, "secret": SECRET, "url": url}).encode()
+        headers = {"content-type": "application/json"}
+        request = urllib.request.Request(f"http://127.0.0.1:{self.port}/solve", body, headers)
+        with OPENER.open(request, timeout=30) as reply:
+            return str(reply.headers["location"])
+
+    def finished(self, run: str) -> dict[str, Any]:
+        wait_for(lambda: self.get(run)["finished"] is not None, 1800, pause=0.25)
+        return dict(self.get(run))
+
+
+class Solver(Client):
     """A server with `POST /solve` and `GET /healthz`, started from `command` plus a port."""
 
     def __init__(self, command: list[str], variables: dict[str, str]) -> None:
+        super().__init__(free_port())
         self.folder = tempfile.TemporaryDirectory(prefix="sleuth-bench-")
-        self.port = free_port()
         self.command = [*command, str(self.port)]
         self.variables = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.variables |= {"SECRET": SECRET, "SLEUTH_HOME": self.folder.name, **variables}
@@ -131,24 +156,6 @@ class Solver:
 
     def wait_until_warm(self) -> None:
         wait_for(lambda: " ready" in self.log.read_text(), 600)
-
-    def get(self, path: str) -> Any:
-        headers = {"authorization": f"Bearer {ADMIN_TOKEN}"}
-        request = urllib.request.Request(f"http://127.0.0.1:{self.port}{path}", headers=headers)
-        with OPENER.open(request, timeout=30) as reply:
-            return json.load(reply)
-
-    def solve(self, url: str, email: str) -> str:
-        """Starts a chain, and returns its run's address."""
-        body = json.dumps({"email": email, "secret": SECRET, "url": url}).encode()
-        headers = {"content-type": "application/json"}
-        request = urllib.request.Request(f"http://127.0.0.1:{self.port}/solve", body, headers)
-        with OPENER.open(request, timeout=30) as reply:
-            return str(reply.headers["location"])
-
-    def finished(self, run: str) -> dict[str, Any]:
-        wait_for(lambda: self.get(run)["finished"] is not None, 1800, pause=0.25)
-        return dict(self.get(run))
 
 
 def sleuth(binary: Path, model: str, **settings: str) -> Solver:

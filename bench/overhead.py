@@ -1,7 +1,7 @@
 """Measures what Sleuth and its peers spend on a chain when the model answers at once.
 
-The model is a script, so this shows overhead only, never accuracy. Each peer gets the fewest
-calls that its design allows with one action a call.
+The model is a script, so this shows overhead only, never accuracy. The baseline runs twice: in
+the four steps that its prompt and tools lead to, and at its best, in two.
 """
 
 import argparse
@@ -83,6 +83,19 @@ def baseline_script(trial: Trial, messages: list[dict[str, Any]]) -> dict[str, A
     )
 
 
+def best_baseline_script(trial: Trial, messages: list[dict[str, Any]]) -> dict[str, Any]:
+    """Sees the page, then downloads, sums and submits in one script."""
+    if not trial.page:
+        return harness.completion({"content": "Done."})
+    if len(trial.request_bytes) % 2 == 0:
+        return harness.tool_call("render", {"url": trial.page})
+    url, payload = trial.envelope()
+    total = f"int(pd.read_csv({trial.linked_file(messages[-1])!r})['value'].sum())"
+    post = f"requests.post({url!r}, json=dict({payload!r}, answer={total}))"
+    code = f"import pandas as pd, requests\nprint({post}.text)"
+    return harness.tool_call("run_python", {"code": code})
+
+
 def code_agent_script(trial: Trial, messages: list[dict[str, Any]]) -> dict[str, Any]:
     if not trial.page:
         code = "final_answer('Done.')"
@@ -99,6 +112,7 @@ def code_agent_script(trial: Trial, messages: list[dict[str, Any]]) -> dict[str,
 SCRIPTS: dict[str, Script] = {
     "sleuth": sleuth_script,
     "baseline": baseline_script,
+    "baseline_best": best_baseline_script,
     "code_agent": code_agent_script,
 }
 
@@ -111,7 +125,7 @@ def solver(name: str, args: argparse.Namespace, model: str, pace: int) -> Solver
             SLEUTH_REQUESTS_PER_MINUTE=str(pace),
             **dict(pair.split("=") for pair in args.setting),
         )
-    program = Path(__file__).resolve().with_name("peers") / f"{name}.py"
+    program = Path(__file__).resolve().with_name("peers") / f"{name.removesuffix('_best')}.py"
     variables = {
         "OPENAI_BASE_URL": f"{model}/v1",
         "OPENAI_API_KEY": "none",

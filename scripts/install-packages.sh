@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing for the named purposes: build, run, python, test.
+# Installs the system packages that are missing for the named purposes: build, run, python, test, roots.
 set -eu
 
 missing=""
@@ -23,6 +23,8 @@ for purpose in "$@"; do
     run)
         need chromium has chromium chromium-browser google-chrome google-chrome-stable "${SLEUTH_BROWSER__PATH:-chromium}"
         need bubblewrap has bwrap
+        need tesseract-ocr has tesseract
+        need ffmpeg has ffmpeg
         need python3-pip sh -c 'command -v uv || python3 -m pip --version'
         need fonts-dejavu-core sh -c 'ls /usr/share/fonts/*/* | grep -q .'
         ;;
@@ -31,15 +33,18 @@ for purpose in "$@"; do
         need python3-venv python3 -c 'import ensurepip'
         ;;
     test)
-        need tesseract-ocr has tesseract
         need tesseract-ocr-rus sh -c 'tesseract --list-langs | grep -qx rus'
-        need ffmpeg has ffmpeg
+        need curl has curl
         need openssl has openssl
         need espeak-ng has espeak-ng
         need fonts-dejavu-core test -d /usr/share/fonts/truetype/dejavu
         ;;
+    roots)
+        need debootstrap has debootstrap
+        need iproute2 has ip
+        ;;
     *)
-        echo "usage: $0 [build] [run] [python] [test]" >&2
+        echo "usage: $0 [build] [run] [python] [test] [roots]" >&2
         exit 2
         ;;
     esac

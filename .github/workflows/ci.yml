@@ -46,7 +46,7 @@ jobs:
           restore-keys: test-
       - run: make test
 
-  archive:
+  dist:
     if: github.ref_type == 'tag'
     strategy:
       matrix:
@@ -67,8 +67,36 @@ jobs:
           name: ${{ matrix.runner }}
           path: dist/
 
+  install:
+    needs: dist
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v8
+        with:
+          name: ubuntu-24.04
+          path: dist
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: sudo apt-get install --yes debian-archive-keyring debootstrap
+      - run: sudo PYTHONPATH=bench python3 deploy/check_install.py dist "$RUNNER_TEMP/roots" --ways wheel archive
+
+  image:
+    if: github.ref_type == 'tag'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: docker build --tag sleuth .
+      - name: Check the set-up inside the image
+        run: docker run --rm sleuth doctor
+
   release:
-    needs: [test, archive]
+    needs: [test, install, image]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:

@@ -28,6 +28,7 @@ mod oauth;
 mod postgres;
 mod quiz;
 mod quiz_evidence;
+mod quiz_guide;
 mod reading;
 mod recall;
 mod release;

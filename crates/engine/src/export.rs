@@ -2,7 +2,7 @@
 
 use sleuth_agent::Problem;
 use sleuth_platform::Folder;
-use sleuth_session::Session;
+use sleuth_session::{Session, Spent};
 use sleuth_web::Policy;
 use sleuth_workflows::ask::{self, ExportFormat};
 
@@ -14,7 +14,8 @@ pub async fn export(engine: &Engine, run: &str, format: ExportFormat) -> Result<
     let scratch = tempfile::TempDir::with_prefix("sleuth-")
         .map_err(|error| Problem::caused("cannot make a temporary folder", &error))?;
     let policy = Policy { offline: true, ..Policy::default() };
-    let services = engine.shared.services(policy, engine.store.files.packages(&id), (0, 0)).await?;
+    let services =
+        engine.shared.services(policy, engine.store.files.packages(&id), Spent::default()).await?;
     let packages = services.python.clone()?.workspace.added_packages();
     let session = Session::new(services, Folder::at(scratch.path())?, |_| {});
     ask::export(&engine.store, &id, format, &session, packages).await

@@ -126,8 +126,9 @@ impl Question {
     ) -> Result<String, Failure> {
         let files = self.files.iter().map(|(name, size, _)| (name.clone(), *size));
         let content = (self.question.clone(), self.explain, self.verify, files.collect::<Vec<_>>());
-        let submit = async move |app: App| self.submit(&app, &peer, follows.as_deref()).await;
-        app.actions.once(key, content, submit(app.clone())).await
+        let owned = app.clone();
+        let submit = async move { self.submit(&owned, &peer, follows.as_deref()).await };
+        app.actions.once(key, content, submit).await
     }
 
     async fn submit(

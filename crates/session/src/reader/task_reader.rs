@@ -12,7 +12,9 @@ use super::cache::DocumentCache;
 use super::fetcher::Fetcher;
 use super::masked_folder::MaskedFolder;
 use super::media::MediaReader;
-use super::{Converters, LoadedDocument, Network, PageCache, ReadOptions, SavedFile, duckdb, tables};
+use super::{
+    Converters, LoadedDocument, Network, PageCache, ReadOptions, SavedFile, duckdb, tables,
+};
 use crate::PythonService;
 use crate::urls::parse_url;
 

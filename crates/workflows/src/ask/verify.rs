@@ -75,7 +75,7 @@ impl Verifier<'_> {
         let mut session = Session::new(self.services.clone(), folder.clone(), log.clone());
         let mut files = gather::copy_inputs(run, job, &session).await?;
         if let Answer::File(name) = answer {
-            copies::copy_files(solver.folder(), vec![name.clone()], &folder).await?;
+            copies::link_files(solver.folder(), vec![name.clone()], &folder).await?;
             files.retain(|file| file != name);
             files.push(name.clone());
         }

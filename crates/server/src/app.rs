@@ -17,6 +17,7 @@ use tokio::sync::watch;
 
 use crate::failure::Failure;
 use crate::once::{ActionKey, RecentActions};
+use crate::outcomes::OutcomeCache;
 use crate::peer::Peer;
 use crate::sessions::Sessions;
 use crate::solve::Guesses;
@@ -31,18 +32,20 @@ pub(crate) struct App {
     pub(crate) sessions: Sessions,
     pub(crate) guesses: Arc<Guesses>,
     pub(crate) actions: Arc<RecentActions>,
+    pub(crate) outcomes: Arc<OutcomeCache>,
     /// When the models and search sources were last tried, and what came of it.
     pub(crate) online_findings: watch::Sender<Option<(i64, Vec<Finding>)>>,
 }
 
 impl App {
     pub(crate) fn new(engine: Engine) -> Self {
-        let (guesses, actions, online_findings) = Default::default();
+        let (guesses, actions, outcomes, online_findings) = Default::default();
         Self {
             sessions: Sessions(Arc::clone(&engine.settings)),
             engine,
             guesses,
             actions,
+            outcomes,
             online_findings,
         }
     }

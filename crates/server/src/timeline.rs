@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sleuth_agent::{Answer, Event, Explanation, Json, Problem, RunStatus, TaskStatus};
+use sleuth_agent::{Answer, Event, Explanation, Json, Problem, RunKind, RunStatus, TaskStatus};
 use sleuth_store::{Record, Store};
 
 #[derive(Default)]
@@ -83,7 +83,11 @@ impl Timeline {
                 .or_insert(TaskLog { number, records: Vec::new() })
                 .records
                 .push(record),
-            (None, Event::RunStarted { .. }) => self.problem = None,
+            (None, Event::RunStarted { kind, .. }) => {
+                self.problem = None;
+                // An evaluation's notices tell how it stood at the time.
+                self.notices.retain(|_| *kind != RunKind::Eval);
+            }
             (None, Event::RunFinished { status, problem }) => {
                 self.problem.clone_from(problem);
                 // The wait that was cut short is time spent too.

@@ -1,6 +1,7 @@
 use sleuth_agent::{Event, Problem, RunKind, RunStatus, text};
 use sleuth_store::{RunFilter, RunSummary, Store, requests};
 use sleuth_workflows::ask::AskJob;
+use sleuth_workflows::eval::load_report;
 
 use super::{eval, export, quiz};
 use crate::answers::Printer;
@@ -57,7 +58,10 @@ pub(super) async fn run(command: Command, context: &Context) -> Result<Status, P
             } else if runs.is_empty() {
                 output.note("There are no runs yet. Try `sleuth demo`.");
             }
-            runs.iter().for_each(|run| output.data(run, || row(run)));
+            for run in &runs {
+                let row = row(&store, run).await;
+                output.data(run, || row);
+            }
         }
         Command::Delete { id } => {
             // An unset shell variable would otherwise name a home's only run.
@@ -78,14 +82,17 @@ pub(super) async fn run(command: Command, context: &Context) -> Result<Status, P
     Ok(Status::Done)
 }
 
-fn row(run: &RunSummary) -> String {
+async fn row(store: &Store, run: &RunSummary) -> String {
     let when = jiff::Timestamp::from_millisecond(run.created)
         .unwrap_or_default()
         .strftime("%Y-%m-%d %H:%MZ");
-    let score = if run.kind == RunKind::Ask {
-        String::new()
-    } else {
-        format!("{}/{}", run.correct, run.tasks)
+    let score = match run.kind {
+        RunKind::Ask => String::new(),
+        RunKind::Quiz => format!("{}/{}", run.correct, run.tasks),
+        RunKind::Eval => {
+            let report = load_report(store, &run.id).await.ok().flatten();
+            report.and_then(|report| report.totals.fraction()).unwrap_or_default().replace(' ', "")
+        }
     };
     let (calls, time, input) =
         (count(run.calls, "call"), seconds(run.millis()), text::one_line(&run.input, 60));
@@ -111,7 +118,7 @@ async fn show(
     let records = store.records(&run.id).await?;
     let mut requests = requests(&records).peekable();
     if !output.json {
-        output.line(&row(run));
+        output.line(&row(store, run).await);
     }
     for record in &records {
         if output.json {

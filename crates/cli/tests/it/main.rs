@@ -46,6 +46,7 @@ mod web_conversation;
 mod web_eval;
 mod web_restart;
 mod web_results;
+mod web_scores;
 mod web_search;
 mod web_sign_in;
 mod web_truth;

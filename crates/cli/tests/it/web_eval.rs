@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use serde_json::{Value, json};
 
 use crate::api::never;
-use crate::api_client::Exchange;
+use crate::api_client::{Exchange, page_of};
 use crate::eval::{lines, question, solver};
 use crate::oauth::{in_a_space, provider};
-use crate::support::model::answer;
+use crate::support::model::{answer, call};
 use crate::support::quiz::{Site, reply};
 use crate::support::{Sleuth, assert_holds};
 use crate::web::{MARKUP, assert_all_is_text};
@@ -24,6 +24,11 @@ async fn course() -> Site {
         }
     })
     .await
+}
+
+pub(crate) async fn fill_submitter(browser: &mut Browser) {
+    browser.fill("[name=username]", "ada").await;
+    browser.fill("[name=agent_code]", "https://example.com/code").await;
 }
 
 fn submissions(course: &Site) -> Vec<Value> {
@@ -57,8 +62,7 @@ async fn an_evaluation_is_watched_stopped_resumed_and_submitted() {
     browser.press("Resume").await;
     browser.wait_for("#heading .badge", "done").await;
     assert_eq!(submissions(&course), [json!(null); 0]);
-    browser.fill("[name=username]", "ada").await;
-    browser.fill("[name=agent_code]", "https://example.com/code").await;
+    fill_submitter(&mut browser).await;
     browser.press("Submit the answers").await;
     browser.wait_for(".note", &format!("Submitted as ada: 50%, 1 of 2 right {MARKUP}")).await;
     let answers = json!([{ "task_id": "a", "submitted_answer": "<x-mark>" }, { "task_id": "b", "submitted_answer": "2" }]);
@@ -108,44 +112,85 @@ async fn one_click_submits_under_the_signed_in_name_and_running_again_does_not()
 }
 
 #[tokio::test]
-async fn two_evaluations_are_compared_with_the_changes_first() {
-    let later = Arc::new(AtomicBool::new(false));
-    let is_later = Arc::clone(&later);
-    let model = solver(move |asked| match (question(asked).as_str(), is_later.load(Relaxed)) {
-        ("Gained", false) | ("Lost", true) => answer(2),
+async fn a_refusal_is_no_submission_and_the_record_of_one_outlasts_a_resume() {
+    let course = Site::start(|hit, earlier| match hit.route() {
+        "/questions" => reply(
+            200,
+            json!([{ "task_id": "a", "question": "A" }, { "task_id": "b", "question": "Hard" }]),
+        ),
+        _ if earlier.iter().all(|hit| hit.route() != "/submit") => {
+            reply(200, json!({ "error": "Closed today" }))
+        }
+        _ => reply(
+            200,
+            json!({ "username": "ada", "score": 50.0, "correct_count": 1, "total_attempted": 2 }),
+        ),
+    })
+    .await;
+    let stuck = Arc::new(AtomicBool::new(true));
+    let is_stuck = Arc::clone(&stuck);
+    let model = solver(move |asked| match question(asked).as_str() {
+        "Hard" if is_stuck.load(Relaxed) => call("cannot_answer", json!({ "reason": "no" })),
         _ => answer(1),
     })
     .await;
-    let sleuth = Sleuth::with(&model).await;
-    let set = ["Kept", "Gained", "Lost", "Added"]
-        .map(|text| json!({ "task_id": text, "Question": text, "Final answer": "1" }));
-    let server = sleuth.write("set.jsonl", lines(set)).serve().await;
-    let from_afar = server
-        .post("/evaluations")
-        .header("x-forwarded-for", "203.0.113.9")
-        .form(&[("other", "set.jsonl")]);
-    assert_holds(&from_afar.text(400).await, "Only a user at this machine may name a path");
+    let sleuth = Sleuth::with(&model).await.env("SLEUTH_EVAL__COURSE_URL", &course.origin);
+    let server = sleuth.serve().await;
     let mut browser = Browser::signed_in(&server).await;
 
-    for limit in ["3", "4"] {
-        browser.press("Evaluation").await;
-        browser.fill("[name=other]", "set.jsonl").await;
-        browser.fill("[name=limit]", limit).await;
-        browser.press("Run the set").await;
-        browser.wait_for("#heading .badge", "done").await;
-        later.store(true, Relaxed);
-    }
-    browser.wait_for("#row-3", "wrong Lost 2 Expected 1").await;
+    browser.press("Evaluation").await;
+    fill_submitter(&mut browser).await;
+    browser.press("Run Evaluation & Submit").await;
+    browser.wait_for(".note.bad", "gave the answers no score: Closed today").await;
+    assert_eq!(browser.texts(".submitted").await, [""; 0]);
+    fill_submitter(&mut browser).await;
+    browser.press("Submit the answers").await;
+    browser.wait_for(".submitted", "Submitted as ada: 50%").await;
+    assert!(!browser.texts("main").await[0].contains("Closed today"));
+
+    browser.press("Resume").await;
+    browser.wait_for(".note", "have been submitted, and are not sent again").await;
+    browser.wait_for("#heading .badge", "partial").await;
+    assert_eq!(browser.texts(".submitted").await, ["Submitted as ada: 50%, 1 of 2 right"]);
+    assert_eq!(course.posts().len(), 2);
+    browser.press("Evaluation").await;
+    browser.wait_for("#runs", "Submitted: 50%").await;
+
+    let other =
+        server.post("/api/eval?wait=true").json(&json!({ "set": "course" })).value(200).await;
+    browser.open(&format!("{}{}", server.origin, page_of(&other))).await;
+    fill_submitter(&mut browser).await;
+    browser.press("Submit the answers").await;
+    browser.wait_for(".submitted", "Submitted as ada: 50%").await;
+    stuck.store(false, Relaxed);
+    browser.press("Resume").await;
+    browser.wait_for(".submitted", "Some answers have changed since").await;
     browser.press("Evaluation").await;
     browser.press("Compare").await;
-    browser.wait_for("#changes", "1 better, 1 worse, 0 otherwise changed, 1 the same").await;
+    browser.wait_for("h1", "Comparison").await;
     assert_eq!(
-        browser.texts("tbody tr").await,
-        [
-            "worse Lost Expected 1 correct 1 wrong 2",
-            "better Gained Expected 1 wrong 2 correct 1",
-            "same Kept correct 1 correct 1",
-            "unpaired Added correct 1",
-        ]
+        browser.texts(".submitted strong").await,
+        ["Submitted as ada: 50%, 1 of 2 right"; 2]
     );
+}
+
+#[tokio::test]
+async fn a_local_or_partial_set_is_submitted_only_past_a_warning() {
+    let (course, model) = (course().await, solver(|_| answer(1)).await);
+    let sleuth = Sleuth::with(&model).await.env("SLEUTH_EVAL__COURSE_URL", &course.origin);
+    let set = lines([json!({ "task_id": "x", "Question": "Mine" })]);
+    let server = sleuth.write("set.jsonl", set).serve().await;
+    let mut browser = Browser::signed_in(&server).await;
+
+    let local = "Before you submit These questions did not come from the course, which scores only its own.";
+    let partial = "Before you submit A level or a limit chose 1 of the questions, and any others will count as wrong.";
+    for (body, warnings) in [
+        (json!({ "set": "set.jsonl" }), &[local][..]),
+        (json!({ "set": "course", "limit": 1 }), &[partial]),
+        (json!({ "set": "course", "limit": 3 }), &[]),
+    ] {
+        let run = server.post("/api/eval?wait=true").json(&body).value(200).await;
+        browser.open(&format!("{}{}", server.origin, page_of(&run))).await;
+        assert_eq!(browser.texts("#submit .note").await, warnings);
+    }
 }

@@ -10,6 +10,7 @@ use crate::support::model::{Model, answer};
 use crate::support::quiz::{SUBMIT_HERE, Site, page, reply};
 use crate::support::{Server, Sleuth};
 use crate::web_browser::Browser;
+use crate::web_eval::fill_submitter;
 
 /// The second click comes with the first one's request under way. The form is then
 /// sent once more, as a browser does when it has lost the reply.
@@ -132,11 +133,6 @@ async fn the_buttons_of_evaluations_and_of_the_status_page_act_once() {
     }
 }
 
-async fn fill_submitter(browser: &mut Browser) {
-    browser.fill("[name=username]", "ada").await;
-    browser.fill("[name=agent_code]", "https://example.com/code").await;
-}
-
 #[tokio::test]
 async fn a_script_repeats_a_request_safely_with_an_idempotency_key() {
     let sleuth = Sleuth::with(&Model::playing([answer(1)]).await).await;
@@ -154,4 +150,12 @@ async fn a_script_repeats_a_request_safely_with_an_idempotency_key() {
     ask("b", "One?").await;
     ask("a", "Two?").await;
     assert_eq!(statuses(&server).await, ["done"; 3]);
+
+    sleuth.write("set.jsonl", r#"{"task_id": "a", "Question": "One?"}"#);
+    let body = json!({ "set": "set.jsonl", "wait": true });
+    let evaluate =
+        || server.post("/api/eval").header("idempotency-key", "a").json(&body).value(200);
+    let (first, second) = tokio::join!(evaluate(), evaluate());
+    assert_eq!(first["id"], second["id"]);
+    assert_eq!(statuses(&server).await, ["done"; 4]);
 }

@@ -124,6 +124,10 @@ pub(crate) fn whole_seconds(millis: u64) -> String {
     }
 }
 
+pub(crate) fn percent(value: f64) -> String {
+    format!("{}%", format!("{value:.1}").trim_end_matches(".0"))
+}
+
 /// `1,234,567`.
 pub(crate) fn number(value: impl Into<u64>) -> String {
     match value.into() {

@@ -4,16 +4,22 @@ use maud::{Markup, html};
 use sleuth_agent::{RunKind, RunStatus, text};
 use sleuth_store::RunSummary;
 
-use crate::html::widgets::{self, action, badge, date, number, stat};
+use crate::html::widgets::{self, action, badge, date, number, sentence, stat};
 use crate::pages::run_list;
 use crate::timeline::Timeline;
 
-pub(super) fn heading(run: &RunSummary, timeline: &Timeline, is_online: bool) -> Markup {
+/// `mark` is what an evaluation made of the answer.
+pub(super) fn heading(
+    run: &RunSummary,
+    timeline: &Timeline,
+    mark: Option<&str>,
+    is_online: bool,
+) -> Markup {
     html! {
         header.heading {
             div {
                 p.eyebrow {
-                    span role="status" { (badge(run.status.as_str())) }
+                    span role="status" { (badge(mark.unwrap_or(run.status.as_str()))) }
                     // Apart from the other buttons, so that a second click never meets its opposite.
                     @if is_online && run.status.is_open() {
                         form method="post" action={ "/runs/" (run.id) "/cancel" } { button.danger.slim { "Cancel" } }
@@ -24,17 +30,13 @@ pub(super) fn heading(run: &RunSummary, timeline: &Timeline, is_online: bool) ->
                         a href={ "/runs/" (parent) } { "Part of an evaluation" }
                     }
                 }
-                h1 { (title(&run.input)) }
+                h1 title=[(run.kind == RunKind::Eval).then_some(&run.input)] { (run_list::title(run)) }
             }
             @if is_online { (actions(run, timeline)) }
         }
         @if let Some(problem) = &timeline.problem { (widgets::problem(problem)) }
-        @for notice in &timeline.notices { p.note.warn { (notice) } }
+        @for notice in &timeline.notices { p.note.warn { (sentence(notice.trim_start_matches("warning: "))) } }
     }
-}
-
-pub(super) fn title(input: &str) -> String {
-    text::one_line(input, 160)
 }
 
 fn actions(run: &RunSummary, timeline: &Timeline) -> Markup {
@@ -57,10 +59,16 @@ fn actions(run: &RunSummary, timeline: &Timeline) -> Markup {
     }
 }
 
-pub(super) fn cost(calls: u64, input_tokens: u64, output_tokens: u64) -> Markup {
+pub(super) fn spent(
+    calls: u64,
+    input_tokens: u64,
+    output_tokens: u64,
+    dollars: Option<f64>,
+) -> Markup {
     html! {
         (stat("Model calls", number(calls)))
         (stat("Tokens in", number(input_tokens)))
         (stat("Tokens out", number(output_tokens)))
+        (stat("Cost", text::dollars(dollars)))
     }
 }

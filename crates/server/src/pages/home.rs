@@ -154,6 +154,7 @@ async fn runs(app: &App, search: &RunSearch, skip: u32) -> Result<Markup, Failur
     let mut runs = app.list(search.filter(PAGE_LENGTH + 1, skip)?).await?;
     let has_older = runs.len() > PAGE_LENGTH as usize;
     runs.truncate(PAGE_LENGTH as usize);
+    let table = run_list::table(app, &runs).await;
     Ok(html! {
         div #runs.stack {
             @if runs.is_empty() && !search.is_empty() {
@@ -163,7 +164,7 @@ async fn runs(app: &App, search: &RunSearch, skip: u32) -> Result<Markup, Failur
                     "Ask a question above, or run " code { "sleuth practice" } " and start a quiz at the address that it prints."
                 }))
             } @else {
-                (run_list::table(&runs))
+                (table)
             }
             @if skip > 0 || has_older {
                 nav.actions aria-label="Pages" {

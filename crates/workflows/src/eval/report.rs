@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cost, Row, Scorer, Scoring, Totals};
+use super::{Cost, EvalJob, QuestionSet, Row, Scorer, Scoring, Totals};
 
 /// Raise this when an older Sleuth would misread the file.
 pub(super) const FORMAT: u32 = 1;
@@ -114,12 +114,24 @@ impl Report {
     }
 
     /// What to tell someone who submits these answers.
-    pub fn submit_warning(&self) -> Option<String> {
+    pub fn submit_warnings(&self, job: &EvalJob) -> Vec<String> {
         let Totals { total, answered, .. } = self.totals;
-        (answered < total).then(|| {
+        let mut warnings = Vec::new();
+        if !matches!(job.set, QuestionSet::Course(_)) {
+            warnings.push(
+                "these questions did not come from the course, which scores only its own".into(),
+            );
+        }
+        if job.level.is_some() || job.limit.is_some_and(|limit| limit as usize <= total) {
+            warnings.push(format!("a level or a limit chose {total} of the questions, and any others will count as wrong"));
+        }
+        if answered < total {
             let missing = total - answered;
-            format!("{missing} of {total} tasks failed or never ran, and will count as wrong")
-        })
+            warnings.push(format!(
+                "{missing} of {total} tasks failed or never ran, and will count as wrong"
+            ));
+        }
+        warnings
     }
 }
 

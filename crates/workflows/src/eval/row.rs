@@ -87,7 +87,7 @@ impl RowStatus {
         }
     }
 
-    pub(super) fn has_ended(self) -> bool {
+    pub fn has_ended(self) -> bool {
         matches!(self, Self::Answered | Self::Failed)
     }
 }
@@ -133,7 +133,7 @@ impl Row {
         Some(self.answer.as_deref().is_some_and(|answer| scorer(answer, truth)))
     }
 
-    pub(super) fn awaits_judge(&self) -> bool {
+    pub fn awaits_judge(&self) -> bool {
         self.expected.is_some() && self.right.is_none()
     }
 

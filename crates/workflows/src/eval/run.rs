@@ -225,7 +225,9 @@ impl Evaluation<'_> {
             run.log.notice("These answers have been submitted, and are not sent again.");
             return Ok(());
         }
-        report.submit_warning().inspect(|warning| run.log.notice(&format!("warning: {warning}")));
+        for warning in report.submit_warnings(job) {
+            run.log.notice(&format!("warning: {warning}"));
+        }
         self.results.submitted(submit::send(config, job, report, submitter).await?).await
     }
 }

@@ -57,6 +57,11 @@ impl Totals {
         totals
     }
 
+    /// The score, as in `2 / 3`. `None` where no true answer is known.
+    pub fn fraction(&self) -> Option<String> {
+        (self.graded > 0).then(|| format!("{} / {}", self.score, self.graded))
+    }
+
     /// Tasks without a key are the group `none`.
     pub(super) fn by(rows: &[Row], key: impl Fn(&Row) -> Option<String>) -> BTreeMap<String, Self> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();

@@ -1,73 +1,38 @@
 //! Two evaluations, task by task.
 
-use std::collections::{HashMap, HashSet};
-
 use axum::Extension;
 use axum::extract::{Query, State};
 use maud::{Markup, html};
 use serde::Deserialize;
 use sleuth_agent::{Problem, RunKind, text};
 use sleuth_store::RunSummary;
-use sleuth_workflows::eval::Row;
+use sleuth_workflows::eval::{Comparison, Difference, Report, load_report};
 
-use super::results::{self, Results};
+use super::{figures, row};
 use crate::app::App;
 use crate::failure::Failure;
 use crate::html::layout::{self, Tab};
-use crate::html::widgets::{badge, date, stat};
-use crate::pages::heading;
+use crate::html::widgets::{badge, date};
+use crate::pages::run_list;
 use crate::sessions::User;
 
 const SIDES: [&str; 2] = ["Before", "After"];
 
 #[derive(Deserialize)]
-pub(in crate::pages) struct Pair {
+pub(in crate::pages) struct Chosen {
     before: String,
     after: String,
 }
 
-/// In the order in which they are listed.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Change {
-    Worse,
-    Better,
-    Changed,
-    Same,
-    /// Only one of the two has the task.
-    Unpaired,
-}
-
-impl Change {
-    fn of(rows: [Option<&Row>; 2]) -> Self {
-        let [Some(before), Some(after)] = rows else { return Self::Unpaired };
-        match (before.correct, after.correct) {
-            (Some(true), Some(false)) => Self::Worse,
-            (Some(false), Some(true)) => Self::Better,
-            _ if before.answer == after.answer => Self::Same,
-            _ => Self::Changed,
-        }
-    }
-
-    fn word(self) -> &'static str {
-        match self {
-            Self::Worse => "worse",
-            Self::Better => "better",
-            Self::Changed => "changed",
-            Self::Same => "same",
-            Self::Unpaired => "unpaired",
-        }
-    }
-}
-
 pub(super) fn form(runs: &[RunSummary], chosen: [&RunSummary; 2]) -> Markup {
     html! {
-        form.fields action="/compare" {
+        form.fields.pair action="/compare" {
             @for (side, chosen) in SIDES.into_iter().zip(chosen) {
                 label {
                     (side)
                     select name=(side.to_lowercase()) {
                         @for run in runs {
-                            option value=(run.id) selected[run.id == chosen.id] { (date(run.created)) " · " (run.id) " · " (text::one_line(&run.input, 50)) }
+                            option value=(run.id) selected[run.id == chosen.id] { (date(run.created)) " · " (run.id) " · " (text::one_line(&run_list::title(run), 50)) }
                         }
                     }
                 }
@@ -80,57 +45,58 @@ pub(super) fn form(runs: &[RunSummary], chosen: [&RunSummary; 2]) -> Markup {
 pub(in crate::pages) async fn page(
     State(app): State<App>,
     Extension(user): Extension<User>,
-    Query(pair): Query<Pair>,
+    Query(chosen): Query<Chosen>,
 ) -> Result<Markup, Failure> {
-    let (before, after) = (app.run(&pair.before).await?, app.run(&pair.after).await?);
-    if [before.kind, after.kind] != [RunKind::Eval; 2] {
-        return Err(Failure::bad_request(Problem::new("only evaluations can be compared")));
-    }
-    let sides = [
-        Results::new(
-            &app.engine,
-            &before,
-            Some(&user),
-            super::results::report(&app, &before).await?,
-        ),
-        Results::new(&app.engine, &after, Some(&user), super::results::report(&app, &after).await?),
-    ];
-    Ok(layout::page("Comparison", Some((&user, Tab::Evaluation)), draw(&sides)))
+    let (before, after) = (load(&app, &chosen.before).await?, load(&app, &chosen.after).await?);
+    app.blocking(move |_| {
+        let content = draw([&before.0, &after.0], &Comparison::new(&before.1, &after.1));
+        Ok(layout::page("Comparison", Some((&user, Tab::Evaluation)), content))
+    })
+    .await
 }
 
-fn draw(sides: &[Results<'_>; 2]) -> Markup {
-    let by_id = sides
-        .each_ref()
-        .map(|side| side.tasks().iter().map(|row| (&row.task_id, row)).collect::<HashMap<_, _>>());
-    let mut seen = HashSet::new();
-    let tasks = sides.iter().flat_map(Results::tasks).filter(|row| seen.insert(&row.task_id));
-    let mut lines: Vec<_> = tasks
-        .map(|task| (task, by_id.each_ref().map(|side| side.get(&task.task_id).copied())))
-        .collect();
-    lines.sort_by_key(|(_, rows)| Change::of(*rows));
-    let count = |change| lines.iter().filter(|(_, rows)| Change::of(*rows) == change).count();
+async fn load(app: &App, id: &str) -> Result<(RunSummary, Report), Failure> {
+    let run = app.run(id).await?;
+    if run.kind != RunKind::Eval {
+        return Err(Failure::bad_request(Problem::new("only evaluations can be compared")));
+    }
+    let report = load_report(&app.engine.store, id).await?.ok_or_else(|| {
+        let problem = Problem::new(format!("evaluation {id} has not read its questions"));
+        Failure::conflict(problem.hint("choose another, or see its page for the reason"))
+    })?;
+    Ok((run, report))
+}
+
+fn draw(runs: [&RunSummary; 2], comparison: &Comparison<'_>) -> Markup {
     html! {
-        header {
+        header.stack {
             h1 { "Comparison" }
-            p #changes.muted {
-                (count(Change::Better)) " better, " (count(Change::Worse)) " worse, "
-                (count(Change::Changed)) " otherwise changed, " (count(Change::Same)) " the same"
+            p { strong #changes { (comparison.summary()) "." } " " span #chance { (comparison.verdict()) } }
+            @for caveat in comparison.caveats() { p.note.warn { (caveat) } }
+        }
+        div.outcome {
+            @for ((name, run), report) in SIDES.into_iter().zip(runs).zip(comparison.reports) {
+                div.side.stack {
+                    h2.line { (name) ": " a href={ "/runs/" (run.id) } { (run_list::title(run)) } " " (badge(run.status.as_str())) }
+                    (figures::totals(run, report))
+                    @if let Some(submission) = &report.submission { (figures::submission(submission)) }
+                }
             }
         }
-        div.outcome { @for (name, side) in SIDES.into_iter().zip(sides) { (summary(name, side)) } }
-        table.rows {
+        (settings(&comparison.settings))
+        table #pairs.rows {
             thead { tr { th { "Change" } th.wide { "Question" } @for name in SIDES { th.half { (name) } } } }
             tbody {
-                @for (task, rows) in &lines {
+                @for pair in &comparison.tasks {
                     tr {
-                        td { (badge(Change::of(*rows).word())) }
+                        td { (badge(pair.change.word())) }
                         td.wide.lead {
-                            (results::question(task))
-                            @if let Some(row) = rows.iter().flatten().find(|row| row.correct == Some(false)) { (results::expected(row)) }
+                            (row::question(pair.task))
+                            @if let Some((Some(missed), _)) = pair.rows.iter().zip(pair.right).find(|(_, right)| *right == Some(false)) { (row::expected(missed)) }
                         }
-                        @for ((name, side), row) in SIDES.into_iter().zip(sides).zip(rows) {
+                        @for (((name, run), task), right) in SIDES.into_iter().zip(runs).zip(pair.rows).zip(pair.right) {
                             td.half data-label=(name) {
-                                @if let Some(row) = row { (side.linked(row, badge(side.state(row)))) " " (results::answer(row)) }
+                                @if let Some(task) = task { (row::linked(task, badge(row::state(run, task, right)))) " " (row::answer(task)) }
                             }
                         }
                     }
@@ -140,20 +106,18 @@ fn draw(sides: &[Results<'_>; 2]) -> Markup {
     }
 }
 
-fn summary(name: &str, side: &Results<'_>) -> Markup {
+fn settings(differences: &[Difference<'_>]) -> Markup {
     html! {
-        div {
-            h3 {
-                (name) ": " a href={ "/runs/" (side.run.id) } { (side.run.id) }
-                @for model in side.report.iter().flat_map(|report| &report.models) { " · " (model) }
-            }
-            @if let Some(totals) = side.report.as_ref().map(|report| &report.totals) {
-                dl.stats {
-                    @match results::score(totals) {
-                        Some(score) => (stat("Right", score)),
-                        None => (stat("Answered", format!("{} / {}", totals.answered, totals.total))),
+        table #settings.rows {
+            thead { tr { th.wide { "Setting that differs" } @for name in SIDES { th.half { (name) } } } }
+            tbody {
+                @for Difference { name, before, after } in differences {
+                    tr {
+                        td.wide.lead { code.name { (name) } }
+                        @for (side, value) in SIDES.into_iter().zip([before, after]) {
+                            td.half data-label=(side) { code { (text::one_line(value.unwrap_or("unset"), 100)) } }
+                        }
                     }
-                    (heading::cost(totals.cost.calls, totals.cost.input_tokens, totals.cost.output_tokens))
                 }
             }
         }

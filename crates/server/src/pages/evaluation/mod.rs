@@ -1,7 +1,12 @@
 //! Evaluation: choosing a set, starting it, and submitting its answers.
 
 pub(super) mod compare;
+mod figures;
+pub(super) mod mark;
 pub(super) mod results;
+mod row;
+
+use std::num::NonZeroU32;
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -10,14 +15,13 @@ use axum::{Extension, Form};
 use maud::{Markup, html};
 use serde::Deserialize;
 use sleuth_agent::{Problem, RunKind};
-use sleuth_engine::Engine;
 use sleuth_store::{RunFilter, RunSummary};
-use sleuth_workflows::Job;
-use sleuth_workflows::eval::{EvalConfig, EvalJob, QuestionSet, Submitter, submit_answers};
+use sleuth_workflows::eval::{EvalConfig, Scorer, Submitter, submit_answers};
 
 use super::actions::go_to;
 use super::run_list;
 use crate::app::{App, Named};
+use crate::evaluation::{Evaluation, MAX_SAMPLES};
 use crate::failure::Failure;
 use crate::html::layout::{self, Tab};
 use crate::html::widgets::{self, once, select};
@@ -27,7 +31,6 @@ use crate::peer::Peer;
 use crate::sessions::User;
 
 const LISTED: u32 = 50;
-const MAX_SAMPLES: u32 = 9;
 
 /// The fields of all the forms here, as they were typed.
 #[derive(Default, Deserialize)]
@@ -40,6 +43,8 @@ pub(super) struct Choices {
     level: String,
     limit: String,
     samples: String,
+    scorer: String,
+    verify: bool,
     /// Whether to submit the answers at the end.
     submit: bool,
     username: String,
@@ -57,26 +62,24 @@ fn count(name: &str, text: &str, most: u32) -> Result<Option<u32>, Problem> {
 }
 
 impl Choices {
-    fn job(&self, config: &EvalConfig, user: &User, peer: &Peer) -> Result<EvalJob, Problem> {
-        let set = match given(&self.other) {
-            // No gate stands before a question set, which may be any file or host.
-            Some(_) if !peer.is_local() => {
-                let problem =
-                    Problem::new("only a user at this machine may name a path or an address");
-                return Err(problem
-                    .hint("its owner can set SLEUTH_EVAL__COURSE_URL or SLEUTH_EVAL__DATASET"));
-            }
-            Some(name) => QuestionSet::named(name, config)?,
-            None if self.set == "gaia" => QuestionSet::Dataset(config.dataset.clone()),
-            None => QuestionSet::Course(config.course_url.clone()),
-        };
-        Ok(EvalJob {
-            split: (self.split == "test").then(|| self.split.clone()),
-            level: given(&self.level).map(str::to_owned),
-            limit: count("limit", &self.limit, 100_000)?,
-            samples: count("samples", &self.samples, MAX_SAMPLES)?.unwrap_or(1),
-            submit: self.submit.then(|| self.submitter(config, user)).transpose()?,
-            ..EvalJob::new(set)
+    fn evaluation(&self, config: &EvalConfig, user: &User) -> Result<Evaluation, Problem> {
+        let owned = |text| given(text).map(str::to_owned);
+        if self.submit {
+            // For a hint that speaks of the form.
+            self.submitter(config, user)?;
+        }
+        Ok(Evaluation {
+            set: given(&self.other).or(given(&self.set)).unwrap_or("course").to_owned(),
+            split: owned(&self.split),
+            level: given(&self.level).map(Into::into),
+            limit: count("limit", &self.limit, 100_000)?.and_then(NonZeroU32::new),
+            samples: count("samples", &self.samples, MAX_SAMPLES)?,
+            verify: self.verify,
+            scorer: owned(&self.scorer),
+            submit: self.submit,
+            username: owned(&self.username).or(user.name.clone()),
+            agent_code: owned(&self.agent_code),
+            ..Evaluation::default()
         })
     }
 
@@ -110,7 +113,7 @@ pub(super) async fn page(
 
 pub(super) async fn live(State(app): State<App>, resume: Resume) -> Response {
     live::stream(&resume, app, |app| async move {
-        let fragments = vec![list(&evaluations(&app.engine).await?)];
+        let fragments = vec![list(&app, &evaluations(&app).await?).await];
         Ok((Frame { fragments, ..Frame::default() }, app))
     })
 }
@@ -123,9 +126,8 @@ pub(super) async fn start(
     Form(choices): Form<Choices>,
 ) -> Response {
     let started = async {
-        let job =
-            choices.job(&app.engine.shared.eval, &user, &peer).map_err(Failure::bad_request)?;
-        app.start(key, Job::Eval(job)).await
+        let evaluation = choices.evaluation(&app.engine.shared.eval, &user);
+        evaluation.map_err(Failure::bad_request)?.start(&app, key, &peer).await
     };
     match started.await {
         Ok(started) => go_to(&started).into_response(),
@@ -149,20 +151,18 @@ pub(super) async fn submit(
     }
     let submitter =
         choices.submitter(&app.engine.shared.eval, &user).map_err(Failure::bad_request)?;
-    let engine = app.engine.clone();
+    let (engine, outcomes) = (app.engine.clone(), app.outcomes.clone());
     let submit = async move {
         let sent = submit_answers(&engine.store, &engine.shared.eval, &run.id, &submitter).await;
+        outcomes.forget(&run.id);
         sent.map(|_| run.id).map_err(|problem| Failure::new(StatusCode::BAD_GATEWAY, problem))
     };
     app.actions.once(key, (choices.username, choices.agent_code), submit).await.map(|id| go_to(&id))
 }
 
-async fn evaluations(engine: &Engine) -> Result<Vec<RunSummary>, Failure> {
-    Ok(engine
-        .store
-        .runs
-        .list(RunFilter { kind: Some(RunKind::Eval), limit: Some(LISTED), ..RunFilter::default() })
-        .await?)
+async fn evaluations(app: &App) -> Result<Vec<RunSummary>, Failure> {
+    app.list(RunFilter { kind: Some(RunKind::Eval), limit: Some(LISTED), ..RunFilter::default() })
+        .await
 }
 
 async fn draw(
@@ -172,7 +172,8 @@ async fn draw(
     choices: &Choices,
     problem: Option<&Problem>,
 ) -> Result<Markup, Failure> {
-    let (runs, config) = (evaluations(&app.engine).await?, &app.engine.shared.eval);
+    let (runs, config) = (evaluations(app).await?, &app.engine.shared.eval);
+    let list = list(app, &runs).await;
     let content = html! {
         h1.unseen { "Evaluation" }
         @if let Some(problem) = problem { (widgets::refusal(problem)) }
@@ -182,11 +183,11 @@ async fn draw(
                 h2 { "The Agents Course, in one click" }
                 input type="hidden" name="submit" value="true";
                 (choices.submitter_fields(config, user))
-                p.muted.small { "The score goes on the course's public leaderboard." }
+                p.muted.small { "The score goes on the course's public leaderboard as soon as the last question ends. One that fails counts as wrong." }
                 div.actions { button.primary { "Run Evaluation & Submit All Answers" } }
             }
         }
-        section.stack data-live="/evaluations/live" { h2 { "Evaluations" } (list(&runs)) }
+        section.stack data-live="/evaluations/live" { h2 { "Evaluations" } (list) }
         @if let [newest, before, ..] = runs.as_slice() {
             section.card.stack { h2 { "Compare two" } (compare::form(&runs, [before, newest])) }
         }
@@ -206,20 +207,23 @@ fn set_form(config: &EvalConfig, peer: &Peer, choices: &Choices) -> Markup {
                 label { "Split" (select("split", &choices.split, &[("", "validation"), ("test", "test")])) }
                 label { "Level" (select("level", &choices.level, &[("", "all"), ("1", "1"), ("2", "2"), ("3", "3")])) }
                 label { "Limit" input type="number" name="limit" min="1" placeholder="none" value=(choices.limit); }
+                label { "Scorer" (select("scorer", &choices.scorer, &Scorer::NAMES.map(|name| (name, name)))) }
                 label { "Samples" input type="number" name="samples" min="1" max=(MAX_SAMPLES) placeholder="1" value=(choices.samples); }
             }
+            label.check { input type="checkbox" name="verify" value="true" checked[choices.verify]; "Have each answer verified, at the cost of more model calls" }
             div.actions { button.primary { "Run the set" } span.muted.small { "Nothing is submitted until you say so." } }
         }
     }
 }
 
-fn list(runs: &[RunSummary]) -> Markup {
+async fn list(app: &App, runs: &[RunSummary]) -> Markup {
+    let table = run_list::table(app, runs).await;
     html! {
         div #runs {
             @if runs.is_empty() {
                 (widgets::empty("No evaluations yet", html! { "Try a limit of 3 first, to see what a question costs." }))
             } @else {
-                (run_list::table(runs))
+                (table)
             }
         }
     }

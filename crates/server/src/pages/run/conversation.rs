@@ -7,7 +7,7 @@ use sleuth_workflows::ask::{Turn, turns};
 
 use super::view::RunView;
 use crate::html::widgets::{self, badge, block};
-use crate::pages::heading;
+use crate::pages::run_list;
 use crate::timeline::{TaskLog, Timeline};
 
 const SHOWN_TURNS: usize = 20;
@@ -64,7 +64,10 @@ impl RunView<'_> {
                 summary {
                     span.ordinal { (number) }
                     span.line.name { (text::one_line(&turn.job.question, 200)) }
-                    span.line.preview { @match &turn.answer { Some(answer) => (answer.preview(120)), None => "No answer" } }
+                    span.line.preview {
+                        @if turn.explanation.as_ref().is_some_and(|it| !it.warnings().is_empty()) { (badge("in doubt")) " " }
+                        @match &turn.answer { Some(answer) => (answer.preview(120)), None => "No answer" }
+                    }
                 }
                 div.body.result {
                     @if turn.job.question.chars().count() > 60 { p.said.muted { (widgets::shortened(&turn.job.question)) } }
@@ -82,11 +85,11 @@ impl RunView<'_> {
         let unreadable: Vec<_> = task.into_iter().flat_map(TaskLog::unreadable).collect();
         html! {
             div #result.stack {
-                @if self.run.kind == RunKind::Ask && heading::title(input) != *input {
+                @if self.run.kind == RunKind::Ask && run_list::title(self.run) != *input {
                     div.question { h3 { "The whole question" } (block(input)) }
                 }
                 @if let Some(turn) = turn.filter(|turn| turn.answer.is_some() || !unreadable.is_empty()) {
-                    section.card.stack.result aria-label="Answer" { (self.result(turn, &unreadable)) (self.export_links(conversation)) }
+                    section.card.stack.result aria-label="Answer" { (self.mark.draw()) (self.result(turn, &unreadable)) (self.export_links(conversation)) }
                 }
                 @if self.is_online() && !conversation.follow_ups.is_empty() {
                     div #follow-ups {

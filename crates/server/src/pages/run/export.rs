@@ -14,6 +14,7 @@ use crate::app::{App, Named};
 use crate::failure::Failure;
 use crate::files;
 use crate::html::layout;
+use crate::pages::evaluation::mark::Mark;
 use crate::pages::evaluation::results::Results;
 use crate::timeline::Timeline;
 
@@ -59,13 +60,16 @@ pub async fn export_html(engine: &Engine, id: &str) -> Result<String, Problem> {
     let (engine, run) = (engine.clone(), engine.store.find(id).await?);
     let timeline = Timeline::load(&engine.store, &run.id).await?;
     let conversation = Conversation::load(&engine.store, &run).await?;
-    let report = sleuth_workflows::eval::load_report(&engine.store, &run.id).await?;
+    let mark = Mark::load(&engine.store, &run).await?;
+    let results = match run.kind {
+        RunKind::Eval => Some(Results::load(&engine, &run, None).await?),
+        _ => None,
+    };
     sleuth_platform::files::blocking(move || {
-        let content = match run.kind {
-            RunKind::Eval => Results::new(&engine, &run, None, report).whole(&timeline),
-            _ => {
-                RunView::export(&engine.store, &run).whole(&timeline, &conversation, html! {}, None)
-            }
+        let view = RunView::export(&engine.store, &run).marked(mark);
+        let content = match results {
+            Some(results) => results.whole(&timeline),
+            None => view.whole(&timeline, &conversation, html! {}, None),
         };
         Ok(layout::standalone(&run.input, content).into_string())
     })

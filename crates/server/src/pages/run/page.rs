@@ -17,7 +17,9 @@ use crate::live::{self, Frame, Resume};
 use crate::once::ActionKey;
 use crate::pages::actions::go_to;
 use crate::pages::ask_form::{self, QuestionDraft};
+use crate::pages::evaluation::mark::Mark;
 use crate::pages::evaluation::results::{self, Results};
+use crate::pages::run_list;
 use crate::peer::Peer;
 use crate::sessions::User;
 use crate::timeline::{TaskLog, Timeline};
@@ -61,24 +63,23 @@ async fn draw(
     draft: Option<QuestionDraft>,
 ) -> Result<Markup, Failure> {
     let store = &app.engine.store;
-    let (timeline, report) =
-        (Timeline::load(store, &run.id).await?, results::report(app, &run).await?);
+    let (timeline, mark) = (Timeline::load(store, &run.id).await?, Mark::load(store, &run).await?);
+    let results = match run.kind {
+        RunKind::Eval => Some(Results::load(&app.engine, &run, Some(&user)).await?),
+        _ => None,
+    };
     let (conversation, next) =
         (Conversation::load(store, &run).await?, follow_up_form(app, &run, draft));
     app.blocking(move |engine| {
-        let live =
-            run.status.is_open().then(|| format!("/runs/{}/live?after={}", run.id, timeline.seq));
-        let (tab, content) = match run.kind {
-            RunKind::Eval => {
-                (Tab::Evaluation, Results::new(engine, &run, Some(&user), report).whole(&timeline))
-            }
-            _ => (
-                Tab::Runs,
-                RunView::online(&engine.store, &run).whole(&timeline, &conversation, next, focus),
-            ),
+        let is_live = run.status.is_open() || mark.is_pending;
+        let live = is_live.then(|| format!("/runs/{}/live?after={}", run.id, timeline.seq));
+        let view = RunView::online(&engine.store, &run).marked(mark);
+        let (tab, content) = match results {
+            Some(results) => (Tab::Evaluation, results.whole(&timeline)),
+            None => (Tab::Runs, view.whole(&timeline, &conversation, next, focus)),
         };
         let content = html! { div.sections data-live=[live] { (content) } };
-        Ok(layout::page(&run.input, Some((&user, tab)), content))
+        Ok(layout::page(&run_list::title(&run), Some((&user, tab)), content))
     })
     .await
 }
@@ -102,11 +103,12 @@ pub(in crate::pages) async fn live(
         // The status is read first, so that the last frame misses no record.
         let (run, store) = (app.run(&id).await?, &app.engine.store);
         timeline.catch_up(store, &id).await?;
-        let last = !run.status.is_open();
+        let mark = Mark::load(store, &run).await?;
+        let last = !run.status.is_open() && !mark.is_pending;
         let conversation = if last { Some(Conversation::load(store, &run).await?) } else { None };
         app.clone()
             .blocking(move |engine| {
-                let view = RunView::online(&engine.store, &run);
+                let view = RunView::online(&engine.store, &run).marked(mark);
                 let mut fragments = vec![view.heading(&timeline), view.overview(&timeline)];
                 if let Some(conversation) = conversation {
                     fragments.extend([
@@ -116,7 +118,7 @@ pub(in crate::pages) async fn live(
                 }
                 for task in timeline.tasks.values() {
                     let has_news = task.records.last().is_some_and(|record| record.seq > shown);
-                    if has_news || (last && task.ending().is_none()) {
+                    if has_news || (last && (task.ending().is_none() || run.parent.is_some())) {
                         fragments.push(view.task(task, view.stands_out(task), true));
                     }
                     fragments.extend(view.is_at_work(task).then(|| view.clock(task)));

@@ -18,11 +18,16 @@ use crate::timeline::{Judged, Phase, TaskLog, millis_between};
 
 impl RunView<'_> {
     pub(super) fn is_at_work(&self, task: &TaskLog) -> bool {
-        self.run.status.is_open() && task.number >= self.run.tasks && task.ending().is_none()
+        // A question's samples and verifiers overlap. A chain has one task at a time.
+        let is_current = self.run.kind == RunKind::Ask || task.number >= self.run.tasks;
+        self.run.status.is_open() && is_current && task.ending().is_none()
     }
 
     pub(super) fn state(&self, task: &TaskLog) -> &'static str {
         match task.ending() {
+            Some(ending) if self.run.tasks == 1 => {
+                self.mark.state().unwrap_or(ending.status.as_str())
+            }
             Some(ending) => ending.status.as_str(),
             None if self.is_at_work(task) => "running",
             None => "stopped",

@@ -7,6 +7,7 @@ use super::conversation::Conversation;
 use super::time_bar;
 use super::view::RunView;
 use crate::html::widgets::{self, stat};
+use crate::outcomes::quiz_score;
 use crate::pages::{heading, run_list};
 use crate::timeline::{TaskLog, Timeline};
 
@@ -42,7 +43,7 @@ impl RunView<'_> {
     }
 
     pub(super) fn heading(&self, timeline: &Timeline) -> Markup {
-        html! { div #heading.stack { (heading::heading(self.run, timeline, self.is_online())) } }
+        html! { div #heading.stack { (heading::heading(self.run, timeline, self.mark.state(), self.is_online())) } }
     }
 
     /// The totals, a square for each task, and where the run's time went.
@@ -50,9 +51,9 @@ impl RunView<'_> {
         html! {
             div #overview.stack {
                 dl.stats {
-                    @if let Some(score) = run_list::score(self.run) { (stat("Right", score)) }
+                    @if let Some(score) = quiz_score(self.run) { (stat("Right", score)) }
                     (stat("Time", run_list::time(self.run)))
-                    (heading::cost(self.run.calls.into(), self.run.input_tokens, self.run.output_tokens))
+                    (heading::spent(self.run.calls.into(), self.run.input_tokens, self.run.output_tokens, self.run.cost))
                 }
                 @if self.run.status == RunStatus::Queued {
                     (widgets::empty("Waiting for its turn", html! { "It starts when one of the runs at work has finished." }))

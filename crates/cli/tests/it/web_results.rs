@@ -74,6 +74,19 @@ async fn every_file_can_be_reached_and_inputs_stand_apart() {
 }
 
 #[tokio::test]
+async fn a_folder_is_uploaded_with_its_paths() {
+    let read = code("answer(Path('year/july/n.txt').read_text() + Path('year/n.txt').read_text())");
+    let sleuth = Sleuth::with(&Model::playing([read]).await).await;
+    let server = sleuth.write("year/july/n.txt", "a").write("year/n.txt", "b").serve().await;
+    let mut browser = Browser::signed_in(&server).await;
+
+    browser.choose_file("[name=folder]", &sleuth.path().join("year")).await;
+    browser.until("document.forms.ask.folder.files.length == 2").await;
+    browser.ask("Join them", None).await;
+    assert_eq!(browser.texts("#result .answer").await, ["ab"]);
+}
+
+#[tokio::test]
 async fn uploads_keep_their_names_and_an_unreadable_one_is_named_beside_the_answer() {
     let model = Model::playing([answer(1)]).await;
     let sleuth = Sleuth::with(&model).await;

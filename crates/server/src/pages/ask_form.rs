@@ -64,6 +64,7 @@ pub(super) fn draw(app: &App, follows: Option<&str>, draft: &QuestionDraft) -> M
                     span { "Files " span.muted { "(up to " (text::size(limit)) " in all)" } }
                     input type="file" name="files" multiple;
                 }
+                label { "Or a folder" input type="file" name="folder" webkitdirectory; }
             }
             div.actions { button.primary { "Ask" } }
         }

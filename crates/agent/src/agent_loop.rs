@@ -70,9 +70,11 @@ enum Step {
 
 impl Agent<'_> {
     pub async fn run(mut self, budget: Budget) -> Outcome {
-        let last_call_time = budget.last_call_time();
+        let (queued, last_call_time) = (crate::QueueTime::start(), budget.last_call_time());
         let mut idle = 0;
         loop {
+            let last_call_time = queued.extend(last_call_time);
+            let budget = Budget { deadline: queued.extend(budget.deadline), ..budget };
             let limit =
                 budget.exceeded(self.state.steps, self.state.tokens.load(Relaxed), last_call_time);
             self.compact();

@@ -28,11 +28,12 @@ impl Dispatcher {
         let writes = |call: &ToolCall| effect(tools, call) == Effect::Writes;
         let mut outputs: Vec<ToolOutput> = Vec::new();
         let groups: Vec<_> = calls.chunk_by(|a, b| !writes(a) && !writes(b)).collect();
+        let queued = crate::QueueTime::start();
         for group in groups {
             let finished = outputs.iter().any(|output| output.ending.is_some());
             let work: Vec<_> = group
                 .iter()
-                .map(|call| self.one(tools, events, call, finished, deadline))
+                .map(|call| self.one(tools, events, call, finished, queued.extend(deadline)))
                 .collect();
             let results: Vec<_> = futures::stream::iter(work).buffered(AT_ONCE).collect().await;
             for (call, mut output) in group.iter().zip(results) {

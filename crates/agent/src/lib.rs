@@ -15,6 +15,8 @@ mod model;
 mod problem;
 mod progress;
 pub mod prompts;
+mod queue_time;
+mod slots;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -35,6 +37,8 @@ pub use message::{Assistant, Media, Message, Native, Part, ToolCall, ToolResult}
 pub use model::{Model, ModelError, Profile, Reply, Request, ToolChoice};
 pub use problem::Problem;
 pub use progress::{Progress, Update};
+pub use queue_time::{QueueTime, due_at, set_due};
+pub use slots::{Slot, Slots};
 pub use table::AnswerTable;
 pub use tool::{Effect, Ending, Tool, ToolOutput, ToolSpec, Toolbox};
 pub use usage::Usage;

@@ -203,7 +203,7 @@ impl Toolbox {
         let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
         let work = (entry.handler)(arguments.to_owned(), deadline);
         let work = futures::FutureExt::catch_unwind(std::panic::AssertUnwindSafe(work));
-        match tokio::time::timeout_at(deadline + GRACE, work).await {
+        match crate::QueueTime::start().timeout_at(deadline + GRACE, work).await {
             Ok(Ok(result)) => result.unwrap_or_else(ToolOutput::from),
             Ok(Err(_)) => Problem::new(format!("`{name}` crashed")).hint("try another way").into(),
             Err(_) => Problem::new(format!("`{name}` ran out of time")).into(),

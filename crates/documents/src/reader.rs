@@ -1,10 +1,8 @@
-use std::sync::Arc;
 use std::time::Duration;
 
-use sleuth_agent::{Media, Problem};
+use sleuth_agent::{Media, Problem, QueueTime, Slots};
 use sleuth_platform::Folder;
 use sleuth_sandbox::Backend;
-use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use crate::installed::Programs;
@@ -19,12 +17,12 @@ pub struct Reader {
     limits: Limits,
     programs: Programs,
     sandbox: Backend,
-    workers: Arc<Semaphore>,
+    workers: Slots,
 }
 
 impl Reader {
     pub fn new(limits: Limits) -> Self {
-        let workers = Arc::new(Semaphore::new(limits.workers.clamp(1, 1024)));
+        let workers = Slots::new("a file reader", limits.workers);
         Self { limits, programs: Programs::find(), sandbox: Backend::Auto, workers }
     }
 
@@ -85,6 +83,9 @@ impl Reader {
         operation: Operation,
         deadline: Instant,
     ) -> Result<Vec<u8>, Problem> {
+        let queued = QueueTime::start();
+        let turn = self.workers.acquire().await?;
+        let deadline = queued.extend(deadline);
         let late = || {
             // The task's own deadline is no setting of the reader's.
             let raise = if Instant::now() < deadline {
@@ -95,8 +96,6 @@ impl Reader {
             Problem::new(format!("reading {name} took too long"))
                 .hint(format!("read the part you need with Python{raise}"))
         };
-        let turn = timeout_at(deadline, self.workers.clone().acquire_owned()).await;
-        let turn = turn.map_err(|_| late())?;
         let now = Instant::now();
         let most = Duration::from_secs(self.limits.seconds.min(LONGEST_SECONDS));
         let time = deadline.saturating_duration_since(now).min(most);

@@ -6,7 +6,7 @@ use sleuth_agent::{Mask, Problem};
 use sleuth_inference::{Hub, HubConfig};
 use sleuth_providers::Models;
 use sleuth_web::sources::SourcesConfig;
-use sleuth_web::{HostPort, Policy};
+use sleuth_web::{HostPort, Policy, Screenshots};
 use sleuth_workflows::ask::AnswerFormat;
 use sleuth_workflows::eval::EvalConfig;
 use sleuth_workflows::quiz::{QuizConfig, QuizJob};
@@ -53,6 +53,7 @@ pub(crate) fn sandbox(settings: &Settings, cache: std::path::PathBuf) -> sleuth_
     let limits = sleuth_sandbox::Limits {
         memory_mb: settings.code_memory_mb.map_or(usual.memory_mb, |Count(mb)| mb.into()),
         disk_mb: settings.code_disk_mb.map_or(usual.disk_mb, |Count(mb)| mb.into()),
+        sessions: settings.code_sessions.map_or(usual.sessions, |Count(most)| most as usize),
         ..usual
     };
     sleuth_sandbox::Config {
@@ -105,6 +106,18 @@ pub(crate) fn policy(settings: &Settings, named: &[HostPort]) -> Policy {
     Policy { allow, offline: settings.offline, ..Policy::default() }
 }
 
+pub(crate) fn browser(settings: &Settings) -> sleuth_web::Browser {
+    let pages = settings.browser_pages.map(|Count(pages)| pages as usize);
+    sleuth_web::Browser::with_pages(settings.browser_path.clone(), pages)
+}
+
+/// Most runs only wait for a model, and what they need besides has limits of its own.
+pub(crate) fn concurrent_runs(settings: &Settings, embedded: bool) -> usize {
+    // The embedded model takes one request at a time, and waiting for it counts against a run.
+    let usual = if embedded { 16 } else { 500 };
+    settings.concurrent_runs.map_or(usual, |Count(runs)| runs as usize)
+}
+
 pub(crate) fn web_limits(settings: &Settings) -> sleuth_web::Limits {
     sleuth_web::Limits {
         max_bytes: u64::from(settings.max_download_mb.0) * 1_000_000,
@@ -134,7 +147,11 @@ pub(crate) fn quiz(settings: &Settings, job: &QuizJob, served: bool) -> QuizConf
         overtime: settings.quiz_overtime.unwrap_or(settings.quiz_deadline * 2),
         attempts: settings.quiz_attempts.0 as usize,
         stuck_attempts: settings.quiz_stuck_attempts.0 as usize,
-        screenshots: served && settings.screenshots,
+        screenshots: match (served, settings.screenshots) {
+            (false, _) | (_, Some(false)) => Screenshots::Never,
+            (true, None) => Screenshots::WhenCheap,
+            (true, Some(true)) => Screenshots::Always,
+        },
     }
 }
 

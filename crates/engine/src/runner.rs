@@ -15,8 +15,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use crate::Shared;
 use crate::execute::execute;
+use crate::{Shared, configs};
 
 const ADMISSION_WAIT: Duration = Duration::from_secs(60);
 
@@ -43,6 +43,8 @@ pub struct Runner {
     shared: Arc<Shared>,
     store: Store,
     slots: Arc<Semaphore>,
+    /// For runs at work and waiting together.
+    capacity: usize,
     /// Held from the check for room or for the same chain until the run is active.
     admission: Arc<tokio::sync::Mutex<()>>,
     active: Arc<Mutex<HashMap<String, (Job, RunHandle)>>>,
@@ -52,9 +54,11 @@ pub struct Runner {
 
 impl Runner {
     pub(crate) fn new(shared: Arc<Shared>, store: Store) -> Self {
-        let slots = Arc::new(Semaphore::new(shared.settings.concurrent_runs.0 as usize));
+        let at_work = configs::concurrent_runs(&shared.settings, shared.models.is_local());
+        let slots = Arc::new(Semaphore::new(at_work));
+        let capacity = at_work + shared.settings.queued_runs as usize;
         let (admission, active, stopping, tasks) = Default::default();
-        Self { shared, store, slots, admission, active, stopping, tasks }
+        Self { shared, store, slots, capacity, admission, active, stopping, tasks }
     }
 
     /// Stores the run, then starts it. A chain that is already running is joined instead.
@@ -90,9 +94,8 @@ impl Runner {
         if let Some((_, handle)) = self.active().values().find(|(running, _)| job.joins(running)) {
             return Ok(handle.clone());
         }
-        let (settings, mask) = (&self.shared.settings, &self.shared.mask);
-        let capacity = settings.concurrent_runs.0 as usize + settings.queued_runs as usize;
-        if parent.is_none() && self.active().len() >= capacity {
+        let mask = &self.shared.mask;
+        if parent.is_none() && self.active().len() >= self.capacity {
             return Err(Refusal::Busy);
         }
         let mut stored = serde_json::json!(job);
@@ -216,7 +219,8 @@ impl Runner {
         };
         run.log.emit(Event::RunStarted { kind: job.kind(), input: run.summary.input.clone() });
         run.log.flush().await;
-        execute(&self.shared, self, run, job).await
+        let due = tokio::time::Instant::now() + self.shared.settings.ask_deadline;
+        sleuth_agent::due_at(due, execute(&self.shared, self, run, job)).await
     }
 
     async fn prune(&self) {

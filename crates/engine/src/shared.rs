@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::Duration;
 
 use futures::FutureExt;
 use sleuth_agent::{Mask, Model, Problem, Progress, Toolbox};
@@ -57,7 +58,7 @@ impl Shared {
             whisper: Arc::new(Whisper::new(hub.clone(), settings.speech_local_model.as_deref())),
             recall: examples::index(&settings, &hub),
             sandbox: Sandbox::new(configs::sandbox(&settings, cache)),
-            browser: Browser::new(settings.browser_path.clone()),
+            browser: configs::browser(&settings),
             sources: Arc::new(Sources::new(configs::sources(&settings))),
             page_caches: PageCaches::default(),
             reader: Reader::new(configs::files(&settings)).with_sandbox(settings.sandbox),
@@ -165,6 +166,18 @@ impl Shared {
         let (python, browser, models, ()) =
             tokio::join!(python, self.browser.warm(), models, self.mcp.start());
         [python.err(), browser.err(), models.err()].into_iter().flatten().collect()
+    }
+
+    /// Stops the browser and Python whenever they have gone unused. Their next use starts them again.
+    pub async fn stop_when_idle(&self) {
+        let time = self.settings.idle_time;
+        if time.is_zero() {
+            return;
+        }
+        loop {
+            tokio::time::sleep((time / 20).max(Duration::from_millis(100))).await;
+            tokio::join!(self.browser.close_if_idle(time), self.sandbox.stop_if_idle(time));
+        }
     }
 
     pub(crate) fn needs_local_speech(&self) -> bool {

@@ -60,8 +60,8 @@ impl ToolSession {
         whole_page: bool,
     ) -> Result<Document, Problem> {
         let options = ReadOptions { preview, whole_page, ..ReadOptions::default() };
-        let loaded =
-            self.session.reader().read(target.to_owned(), options, self.deadline()).await?;
+        let reading = self.session.reader().read(target.to_owned(), options, self.deadline());
+        let loaded = sleuth_agent::due_at(self.deadline(), reading).await?;
         self.session.reader().clear_cache();
         let markdown = preview.then(|| loaded.opening(usize::MAX));
         let document = Arc::unwrap_or_clone(loaded).document;
@@ -74,7 +74,8 @@ impl ToolSession {
 
     /// `arguments` is JSON text.
     pub async fn call(&self, tool: &str, arguments: &str) -> ToolOutput {
-        let mut output = self.tools.call(tool, arguments, self.deadline()).await;
+        let calling = self.tools.call(tool, arguments, self.deadline());
+        let mut output = sleuth_agent::due_at(self.deadline(), calling).await;
         self.mask.text(&mut output.text);
         output
     }

@@ -90,3 +90,14 @@ pub async fn blocking<T: Send + 'static>(
     let done = tokio::task::spawn_blocking(work).await;
     done.map_err(|error| Problem::caused("work on files stopped", &error))?
 }
+
+/// Each run holds about ten descriptors, and the usual soft limit is 1,024.
+pub fn raise_open_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    // Some programs close every possible descriptor, one by one, when they start.
+    const ENOUGH: u64 = 65_536;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|now| now.max(maximum.unwrap_or(ENOUGH).min(ENOUGH)));
+    // Where this is refused, the old limit still serves some dozens of runs.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+}

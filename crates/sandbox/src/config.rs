@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use sleuth_agent::Problem;
+use sleuth_agent::{Problem, Slots};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
@@ -48,9 +48,10 @@ impl std::str::FromStr for Backend {
     }
 }
 
-/// What one session may use, with all the processes it starts.
+/// How many sessions may have a process, and what each may use with all the processes it starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
+    pub sessions: usize,
     pub memory_mb: u64,
     /// The size of the task's folder.
     pub disk_mb: u64,
@@ -61,6 +62,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory_mb: 4096, disk_mb: 2048, processes: 64, output_bytes: 16_000 }
+        let sessions = Slots::for_each_core(8);
+        Self { sessions, memory_mb: 4096, disk_mb: 2048, processes: 64, output_bytes: 16_000 }
     }
 }

@@ -1,9 +1,11 @@
 //! What all Python processes share: the settings, the chosen back end and the zygote.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use sleuth_agent::{Problem, Progress};
+use sleuth_agent::{Problem, Progress, Slots};
 use tokio::sync::{Mutex, OnceCell};
+use tokio::time::Instant;
 
 use crate::environment::Environment;
 use crate::zygote::Zygote;
@@ -11,13 +13,17 @@ use crate::{Backend, Config, confine};
 
 pub(crate) struct Runtime {
     pub(crate) config: Config,
+    /// One for each session that has a process.
+    pub(crate) slots: Slots,
     backend: OnceCell<Backend>,
-    zygote: Mutex<Option<Arc<Zygote>>>,
+    /// With when it was last asked for.
+    zygote: Mutex<Option<(Arc<Zygote>, Instant)>>,
 }
 
 impl Runtime {
     pub(crate) fn new(config: Config) -> Self {
-        Self { config, backend: OnceCell::new(), zygote: Mutex::default() }
+        let slots = Slots::new("a Python process", config.limits.sessions);
+        Self { config, slots, backend: OnceCell::new(), zygote: Mutex::default() }
     }
 
     pub(crate) async fn backend(&self) -> Result<Backend, Problem> {
@@ -28,14 +34,20 @@ impl Runtime {
     pub(crate) async fn zygote(&self) -> Result<Arc<Zygote>, Problem> {
         self.backend().await?;
         let mut slot = self.zygote.lock().await;
-        let zygote = match slot.as_ref().filter(|zygote| zygote.is_alive()) {
-            Some(zygote) => zygote,
+        let zygote = match slot.take().filter(|(zygote, _)| zygote.is_alive()) {
+            Some((zygote, _)) => zygote,
             None => {
                 let environment = Environment::prepare(&self.config, &Progress::default()).await?;
-                slot.insert(Arc::new(Zygote::start(environment).await?))
+                Arc::new(Zygote::start(environment).await?)
             }
         };
-        Ok(Arc::clone(zygote))
+        *slot = Some((Arc::clone(&zygote), Instant::now()));
+        Ok(zygote)
+    }
+
+    pub(crate) async fn stop_if_idle(&self, time: Duration) {
+        let mut slot = self.zygote.lock().await;
+        slot.take_if(|(_, asked)| asked.elapsed().min(self.slots.idle_time()) >= time);
     }
 }
 

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use sleuth_agent::{Problem, Progress};
 
@@ -42,6 +43,11 @@ impl Sandbox {
     /// Prepares, then imports pandas ahead of time, so that even the first session starts quickly.
     pub async fn warm(&self) -> Result<(), Problem> {
         self.0.zygote().await.map(drop)
+    }
+
+    /// Undoes `warm` if no session has had a process for `time`.
+    pub async fn stop_if_idle(&self, time: Duration) {
+        self.0.stop_if_idle(time).await;
     }
 
     /// What the sessions of one run share. `gate_socket` is an HTTP proxy, their only way out.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
-use sleuth_agent::{Problem, text};
+use sleuth_agent::{Problem, QueueTime, Slot, text};
 use sleuth_platform::Folder;
 use sleuth_platform::files::blocking;
 use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
@@ -20,6 +20,8 @@ use crate::protocol::{CallResult, Request};
 /// As usage.py names it.
 const VARIABLES_FILE: &str = ".variables";
 const SAVE_TIME: Duration = Duration::from_secs(10);
+/// How long a session keeps an unused process while others wait for one.
+const IDLE_GRACE: Duration = Duration::from_secs(2);
 const MAX_NAMES: usize = 500;
 const MAX_NAME_CHARS: usize = 100;
 
@@ -50,6 +52,12 @@ struct State {
     has_state: bool,
     /// Whether code has run since the variables were last saved.
     is_unsaved: bool,
+    /// Held while there is a process.
+    slot: Option<Slot>,
+    /// Dropped by the next call, which ends the offer to give up the process.
+    idle: Option<oneshot::Sender<()>>,
+    /// The process was given up for another run, and its variables were saved.
+    is_parked: bool,
 }
 
 impl PythonSession {
@@ -62,6 +70,9 @@ impl PythonSession {
             expects_state,
             has_state,
             is_unsaved,
+            slot: None,
+            idle: None,
+            is_parked: false,
         };
         Self { folder, state: Arc::new(Mutex::new(state)), sql, tasks }
     }
@@ -69,15 +80,6 @@ impl PythonSession {
     /// Lets `sql()` reach these database servers, from the next call on.
     pub fn set_sql_handler(&self, handler: Arc<dyn SqlHandler>) {
         *self.sql.lock().unwrap_or_else(PoisonError::into_inner) = Some(handler);
-    }
-
-    /// Starts Python in the background. If that fails, `run` tries again and reports it.
-    pub fn warm(&self) {
-        if let Ok(mut state) = Arc::clone(&self.state).try_lock_owned() {
-            self.spawn(async move {
-                state.process = state.take_live_process().await.ok();
-            });
-        }
     }
 
     /// Runs `code`. Faults of the code, limits included, are an `Execution` that `failed`.
@@ -137,6 +139,12 @@ impl PythonSession {
         request: Request,
         deadline: Instant,
     ) -> Result<(Outcome, Output), Problem> {
+        state.idle = None;
+        let (queued, slots) = (QueueTime::start(), state.launcher.runtime.slots.clone());
+        if state.slot.is_none() {
+            state.slot = Some(slots.acquire().await?);
+        }
+        let (deadline, shared) = (queued.extend(deadline), Arc::clone(&self.state));
         let (mut sender, result) = oneshot::channel();
         let (started, has_started) = oneshot::channel();
         self.spawn(async move {
@@ -148,13 +156,25 @@ impl PythonSession {
             };
             if started.send(()).is_err() {
                 state.process = process.ok();
+            } else {
+                let result = match process {
+                    Ok(process) => Ok(state.call(process, &request, deadline, &mut sender).await),
+                    Err(problem) => Err(problem),
+                };
+                let _ = sender.send(result);
+            }
+            if state.process.is_none() {
+                state.slot = None;
                 return;
             }
-            let result = match process {
-                Ok(process) => Ok(state.call(process, &request, deadline, &mut sender).await),
-                Err(problem) => Err(problem),
-            };
-            let _ = sender.send(result);
+            let (idle, next_call) = oneshot::channel();
+            state.idle = Some(idle);
+            drop(state);
+            tokio::select! {
+                biased;
+                _ = next_call => {}
+                _giving_way = slots.wanted_after(IDLE_GRACE) => park(&shared).await,
+            }
         });
         let _ = timeout_at(deadline, has_started).await.map_err(|_| late())?;
         result.await.map_err(|error| Problem::caused("Python's session ended", &error))?
@@ -165,6 +185,17 @@ impl PythonSession {
         while tasks.try_join_next().is_some() {}
         tasks.spawn(work);
     }
+}
+
+/// Saves the variables and gives up the process, unless a call is using it.
+async fn park(state: &Mutex<State>) {
+    let Ok(mut state) = timeout_at(Instant::now() + IDLE_GRACE, state.lock()).await else { return };
+    if let Some(mut process) = state.process.take().filter(|_| state.has_state) {
+        state.is_parked = !state.is_unsaved
+            || state.exchange(&mut process, &Request::SaveVariables).await.is_ok();
+        state.is_unsaved &= !state.is_parked;
+    }
+    (state.has_state, state.slot) = (false, None);
 }
 
 fn late() -> Problem {
@@ -195,14 +226,42 @@ impl State {
         }
     }
 
+    /// A request of Sleuth's own, whose output nobody reads.
+    async fn exchange(
+        &self,
+        process: &mut Process,
+        request: &Request,
+    ) -> Result<CallResult, Problem> {
+        let (deadline, never) = (Instant::now() + SAVE_TIME, std::future::pending());
+        succeeded(process.call(request, deadline, never, &mut Output::new(600)).await, "keep")
+    }
+
+    /// Brings back what `park` saved, and says what the code can no longer count on.
+    async fn unpark(&mut self, process: &mut Process, output: &mut Output) {
+        let Ok(result) = self.exchange(process, &Request::RestoreVariables).await else { return };
+        self.has_state = true;
+        let lost = match text::one_line(&result.lost.join(", "), 1_000) {
+            names if names.is_empty() => names,
+            names => format!(", except {names}"),
+        };
+        output.push_line(&format!(
+            "[Python was restarted before this call. Variables and imports are kept{lost}.]\n"
+        ));
+    }
+
     async fn call<T>(
         &mut self,
         mut process: Process,
         request: &Request,
-        deadline: Instant,
+        mut deadline: Instant,
         caller: &mut oneshot::Sender<T>,
     ) -> (Outcome, Output) {
         let mut output = Output::new(self.launcher.runtime.config.limits.output_bytes);
+        if std::mem::take(&mut self.is_parked) {
+            let started = Instant::now();
+            self.unpark(&mut process, &mut output).await;
+            deadline += started.elapsed();
+        }
         if self.expects_state && !self.has_state {
             output.push_line(&format!("[Python was restarted before this call. {STATE_LOST}]\n"));
         }

@@ -163,10 +163,14 @@ impl Session {
         self.python.clone()?.run(code, deadline).await
     }
 
-    /// Starts Python, so that it is ready by the time the model has answered.
+    /// Readies the process that all sessions fork from. This session's starts with its first code.
     pub fn warm_python(&self) {
         match &self.python {
-            Ok(python) => python.process.warm(),
+            Ok(python) => {
+                let sandbox = python.service.sandbox.clone();
+                // If this fails, the first code tries again and reports it.
+                tokio::spawn(async move { sandbox.warm().await });
+            }
             Err(problem) => self.events.notice(&format!("Python is not offered: {problem}")),
         }
     }

@@ -7,12 +7,13 @@ mod error;
 mod fetch;
 mod gate;
 mod limits;
+mod plain;
 mod policy;
 mod scripts;
 mod session;
 pub mod sources;
 
-pub use browser::{Action, Browsed, Browser, Rendered, Verb};
+pub use browser::{Action, Browsed, Browser, Prefetched, Rendered, Screenshots, Verb};
 pub use error::FetchError;
 pub use fetch::{Fetch, Response, Saved};
 pub use gate::Proxies;

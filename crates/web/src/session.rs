@@ -14,10 +14,11 @@ use crate::cookies::Jar;
 use crate::fetch::HttpClient;
 use crate::gate::Gate;
 use crate::{
-    Action, Browsed, Browser, Fetch, FetchError, Limits, Policy, Proxies, Rendered, Response,
+    Action, Browsed, Browser, Fetch, FetchError, Limits, Policy, Prefetched, Proxies, Rendered,
+    Response, Screenshots,
 };
 
-/// Dropping it closes the gate and the run's tabs, and forgets its cookies.
+/// Dropping it closes the gate and the run's own tabs, and forgets its cookies.
 pub struct WebSession {
     gate: Arc<Gate>,
     client: HttpClient,
@@ -40,8 +41,7 @@ impl WebSession {
     ) -> Result<Self, Problem> {
         static CLEAN_UP: Once = Once::new();
         CLEAN_UP.call_once(|| drop(tokio::task::spawn_blocking(temp::remove_abandoned)));
-        let gate = Gate::open(policy, proxies).await;
-        let gate = gate.map_err(|error| Problem::caused("cannot open the network gate", &error))?;
+        let gate = Gate::open(policy, proxies).await?;
         let (gate, jar) = (Arc::new(gate), Arc::new(Jar::default()));
         let client = HttpClient::new(gate.clone(), jar.clone(), limits).await?;
         let renderer = Renderer::new(browser, gate.clone(), jar, limits);
@@ -66,17 +66,24 @@ impl WebSession {
 
     /// Reads the page at `url` as a browser shows it, with a screenshot if it holds a drawing.
     pub async fn render(&self, url: &Url, deadline: Instant) -> Result<Rendered, Problem> {
-        self.renderer.render(url, deadline).await
+        Ok(self.renderer.render(url, None, Screenshots::Never, deadline).await?.0)
     }
 
-    /// As `render`, with a PNG of a page that got no screenshot. That is taken in the background,
-    /// since it costs more than reading the page does.
+    /// As `render`, from the reply in `prefetched` if there is one. A PNG for `screenshots` is taken
+    /// in the background, since it costs more than reading the page does.
     pub async fn render_with_screenshot(
         &self,
         url: &Url,
+        prefetched: Option<&Prefetched>,
+        screenshots: Screenshots,
         deadline: Instant,
-    ) -> Result<(Rendered, JoinHandle<Option<Vec<u8>>>), Problem> {
-        self.renderer.render_with_screenshot(url, deadline).await
+    ) -> Result<(Rendered, Option<JoinHandle<Option<Vec<u8>>>>), Problem> {
+        self.renderer.render(url, prefetched, screenshots, deadline).await
+    }
+
+    /// Closes what `browse` has open.
+    pub async fn close_page(&self) {
+        self.open_page.close().await;
     }
 
     /// Opens `url`, or stays on the page of the last call, and carries out `actions` in order.

@@ -42,6 +42,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
 
     // Nobody is there to try again, and a network may come up after the server does.
     settings.first_contact.get_or_insert(std::time::Duration::from_secs(30));
+    sleuth_platform::files::raise_open_file_limit();
     let engine = context.start(settings)?;
     if let Some(token) = engine.settings.admin_token.as_ref().filter(|_| token_is_made_up) {
         let loopback = SocketAddr::from((Ipv4Addr::LOCALHOST, address.port()));
@@ -60,6 +61,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
             .iter()
             .for_each(|problem| tracing::warn!("{}", warming.masked(&problem.to_string())));
         tracing::info!(model = warming.shared.models.solver().profile().name, "ready");
+        warming.shared.stop_when_idle().await;
     });
     sleuth_server::serve(engine.clone(), listener).await;
     Ok(Status::Done)

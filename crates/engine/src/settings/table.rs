@@ -182,6 +182,8 @@ settings! {
     "code.memory_mb" => code_memory_mb: Option<Count> = "";
     /// What Python may write into a task's folder
     "code.disk_mb" => code_disk_mb: Option<Count> = "";
+    /// Tasks that have a Python process at once. Unset, eight for each core
+    "code.sessions" => code_sessions: Option<Count> = "";
     /// The interpreter to build the environment on. Unset, a suitable one is found
     "code.python" => python: Option<PathBuf> = "";
     /// Most time to read one file; the task's deadline applies too
@@ -214,8 +216,10 @@ settings! {
     "mcp.timeout_seconds" => mcp_timeout: Duration = "60";
     /// Chromium or Chrome. Unset, it is looked for on the `PATH`
     "browser.path" => browser_path: Option<PathBuf> = "";
-    /// Keep a picture of each quiz page that `serve` reads, for the timeline
-    "browser.screenshots" => screenshots: bool = "true";
+    /// Pages that the browser loads at once. Unset, eight for each core
+    "browser.pages" => browser_pages: Option<Count> = "";
+    /// Keep a picture of each quiz page that `serve` reads, for the timeline. Unset, only of those that need the browser, while it has time to spare
+    "browser.screenshots" => screenshots: Option<bool> = "";
     /// Private `host:port` pairs that the gate lets through
     "network.allow" => allow: Vec<HostPort> = "";
     /// Closes the gate, for private files. The model's provider is still reached
@@ -227,8 +231,8 @@ settings! {
     /// Most time for one fetch, its body included
     "network.timeout_seconds" => fetch_timeout: Duration = "60";
 
-    /// Runs at work at once
-    "runs.concurrent" => concurrent_runs: Count = "16";
+    /// Runs at work at once. Unset, 500, or 16 with the embedded model
+    "runs.concurrent" => concurrent_runs: Option<Count> = "";
     /// Runs that may wait for their turn. Past this, `serve` answers 429
     "runs.queue" => queued_runs: u32 = "64";
     /// Model calls for a whole run
@@ -241,6 +245,8 @@ settings! {
     "runs.keep_mb" => keep_mb: u32 = "5000";
     /// Most that the files of one question may take, when they are sent to `serve`
     "serve.max_upload_mb" => max_upload_mb: Count = "200";
+    /// The browser and Python are stopped when unused for this long; 0 keeps them
+    "serve.idle_seconds" => idle_time: Duration = "600";
     /// Hugging Face users who may sign in, besides the Space's owner
     "serve.users" => users: Vec<String> = "";
     /// The Space's owner, who may sign in. Unset, the start of `SPACE_ID`

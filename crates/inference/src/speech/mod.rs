@@ -7,9 +7,9 @@ mod transcriber;
 
 use std::sync::Arc;
 
-use sleuth_agent::Problem;
+use sleuth_agent::{Problem, QueueTime, Slots};
 use tokio::sync::Mutex;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use crate::Hub;
 use crate::hub::Kind;
@@ -31,6 +31,7 @@ pub struct Whisper {
 }
 
 struct Loaded {
+    turns: Slots,
     id: String,
     transcriber: Arc<Mutex<Transcriber>>,
 }
@@ -63,10 +64,12 @@ impl Whisper {
         deadline: Instant,
     ) -> Result<String, Problem> {
         let transcribing = async {
-            let transcriber = Arc::clone(&self.load().await?.transcriber).lock_owned().await;
+            let loaded = self.load().await?;
+            let _turn = loaded.turns.acquire().await?;
+            let transcriber = Arc::clone(&loaded.transcriber).lock_owned().await;
             work::run("cannot transcribe", move |stop| transcriber.transcribe(samples, stop)).await
         };
-        timeout_at(deadline, transcribing).await.unwrap_or_else(|_| {
+        QueueTime::start().timeout_at(deadline, transcribing).await.unwrap_or_else(|_| {
             Err(match self.loaded.peek() {
                 Some(_) => Problem::new("the recording was not transcribed in time")
                     .hint("allow more time, or use a shorter recording"),
@@ -80,7 +83,8 @@ impl Whisper {
         let loading = async move {
             let snapshot = hub.fetch(&KIND, id.as_deref()).await?;
             let transcriber = snapshot.load(|snapshot| Transcriber::load(&snapshot.folder)).await?;
-            Ok(Loaded { id: snapshot.id, transcriber: Arc::new(Mutex::new(transcriber)) })
+            let turns = Slots::new("the speech model", 1);
+            Ok(Loaded { id: snapshot.id, turns, transcriber: Arc::new(Mutex::new(transcriber)) })
         };
         self.loaded.get(loading).await
     }

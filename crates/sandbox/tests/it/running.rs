@@ -15,7 +15,6 @@ async fn code_runs_unconfined_when_asked() {
 
 async fn state_lasts_and_output_keeps_its_order(backend: Backend) {
     let run = Run::new(backend).await;
-    run.session.warm();
     run.folder.save("data.csv", b"a\n1\n2\n").unwrap();
     assert_eq!(run.output("table = pd.read_csv('data.csv')").await, "");
     let code = "import os, sys\nprint('out')\nprint('err', file=sys.stderr)\n\

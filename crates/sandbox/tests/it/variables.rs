@@ -91,3 +91,20 @@ a, z = 1, Slow()";
     assert!(problem.message.starts_with("cannot restore Python's variables"), "{problem}");
     assert_eq!(run.output("1").await, "1");
 }
+
+#[tokio::test]
+async fn an_unused_process_gives_way_and_its_variables_come_back() {
+    let limits = Limits { sessions: 1, ..Limits::default() };
+    let run = Run::with(Config { limits, ..config(Backend::Auto) }, None).await;
+    run.output("import math\ntable = pd.DataFrame({'a': [4, 5]})\nrows = (n for n in [1])").await;
+    let other = run.task("other");
+    assert_eq!(other.run("mine = 2\nmine", after(120.0)).await.unwrap().output, "2");
+    assert_eq!(
+        run.output("math.sqrt(table.a.sum())").await,
+        "[Python was restarted before this call. Variables and imports are kept, except rows.]\n3.0"
+    );
+    // One that is parked has saved all there is.
+    other.save_variables(after(120.0)).await.unwrap();
+    let restored = run.task("other").restore_variables(after(120.0)).await.unwrap();
+    assert_eq!(restored.restored, ["mine"]);
+}

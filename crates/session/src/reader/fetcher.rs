@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::civil::Date;
-use sleuth_agent::{Event, Events, Problem, text};
+use sleuth_agent::{Events, Problem, text};
 use sleuth_web::sources::{Located, Sources};
 use sleuth_web::{Browser, Fetch, FetchError, Rendered, Response, WebSession};
-use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use url::Url;
 
@@ -36,9 +35,6 @@ pub struct Fetcher {
     pub(super) files: MaskedFolder,
     pub(super) events: Arc<dyn Events>,
 }
-
-/// A PNG of a page that is still being taken.
-pub type PendingScreenshot = JoinHandle<Option<Vec<u8>>>;
 
 pub enum DownloadError {
     /// The page is gone, so an archive may have it.
@@ -145,7 +141,7 @@ impl Fetcher {
         self.download_once(url, deadline).await
     }
 
-    async fn download_once(
+    pub(super) async fn download_once(
         &self,
         url: &Url,
         deadline: Instant,
@@ -158,7 +154,7 @@ impl Fetcher {
         Ok(self.save_response(response).await?)
     }
 
-    async fn save_response(&self, response: Response) -> Result<SavedFile, FetchError> {
+    pub(super) async fn save_response(&self, response: Response) -> Result<SavedFile, FetchError> {
         let (url, media_type) =
             (response.url.clone(), response.header("content-type").map(str::to_owned));
         let name = response.save(&self.files.folder).await?.name;
@@ -184,7 +180,7 @@ impl Fetcher {
         }
     }
 
-    fn needs_scripts(&self, saved: &SavedFile) -> bool {
+    pub(super) fn needs_scripts(&self, saved: &SavedFile) -> bool {
         let mut start = Vec::new();
         saved.media_type.as_ref().is_some_and(|media_type| media_type.contains("html"))
             && self
@@ -195,45 +191,7 @@ impl Fetcher {
             && sleuth_web::needs_scripts(&String::from_utf8_lossy(&start))
     }
 
-    /// Goes straight to the browser, for a task's page, on which any script may matter.
-    /// `screenshot` is filled with one for people who watch the run, if it is given.
-    pub async fn render(
-        &self,
-        url: &Url,
-        screenshot: Option<&mut Option<PendingScreenshot>>,
-        deadline: Instant,
-    ) -> Result<SavedFile, DownloadError> {
-        let web = &self.network.web;
-        let rendered = if let Some(screenshot) = screenshot {
-            web.render_with_screenshot(url, deadline).await.map(|(page, pending)| {
-                *screenshot = Some(pending);
-                page
-            })
-        } else {
-            web.render(url, deadline).await
-        };
-        let page = match rendered {
-            Ok(page) if page.status >= 400 => return Err(refused(url, page.status, &page.html)),
-            Ok(page) if page.file_type.is_some() => return self.download(url, deadline).await,
-            Ok(page) => page,
-            // A plain fetch tells a server's fault from the browser's, and may be enough.
-            Err(problem) => {
-                let saved = self.download_once(url, deadline).await?;
-                return match (self.needs_scripts(&saved), self.network.browser.warm().await) {
-                    (false, _) => Ok(saved),
-                    (true, Ok(_)) => Err(DownloadError::Transient(problem)),
-                    (true, Err(no_browser)) => Err(DownloadError::Permanent(no_browser)),
-                };
-            }
-        };
-        let saved = self.save_rendered(page).map_err(DownloadError::Permanent)?;
-        if let Some(file) = saved.screenshot.clone() {
-            self.events.emit(Event::Screenshot { file });
-        }
-        Ok(saved)
-    }
-
-    fn save_page(&self, url: &Url, html: &str) -> Result<SavedFile, Problem> {
+    pub(super) fn save_page(&self, url: &Url, html: &str) -> Result<SavedFile, Problem> {
         let file = self.save_text(url, "html", html)?;
         Ok(SavedFile {
             url: Some(url.clone()),
@@ -276,7 +234,7 @@ impl Fetcher {
 }
 
 /// A short error page often says what the request lacked.
-fn refused(url: &Url, status: u16, body: &str) -> DownloadError {
+pub(super) fn refused(url: &Url, status: u16, body: &str) -> DownloadError {
     let mut in_tag = false;
     let words = body.chars().take(5_000).map(|c| {
         let was_in_tag = in_tag;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sleuth_agent::{Events, Media, Part, Problem};
+use sleuth_agent::{Events, Media, Part, Problem, QueueTime};
 use sleuth_documents::{MediaFile, MediaKind, Options, Reader};
 use sleuth_inference::Whisper;
 use sleuth_platform::Folder;
@@ -43,12 +43,13 @@ impl MediaReader {
         let of_kind =
             |kind| document.media.iter().filter(|media| media.kind == kind).collect::<Vec<_>>();
         let (images, clips) = (of_kind(MediaKind::Image), of_kind(MediaKind::Audio));
-        let mut notes = Vec::new();
+        let (mut notes, queued) = (Vec::new(), QueueTime::start());
 
         let pictures: Vec<_> =
             saved.screenshot.iter().chain(images.iter().map(|image| &image.file)).collect();
         if options.sees {
             for file in pictures.iter().take(PICTURES) {
+                let deadline = queued.extend(deadline);
                 match self.converters.documents.picture(&self.folder, file, None, deadline).await {
                     Ok(picture) => attachments.push(Part::Media(picture)),
                     Err(problem) => notes.push(format!("[{file} cannot be shown: {problem}]")),
@@ -74,7 +75,7 @@ impl MediaReader {
                     bytes: bytes.into(),
                 }));
             } else {
-                notes.push(match self.transcribe(clip, deadline).await {
+                notes.push(match self.transcribe(clip, queued.extend(deadline)).await {
                     Ok(words) if words.trim().is_empty() => {
                         format!("[No speech was heard in {file}.]")
                     }
@@ -119,7 +120,8 @@ impl MediaReader {
                     .notice(&format!("Using the local speech model, because {}.", problem.message)),
             }
         }
+        let queued = QueueTime::start();
         let samples = self.converters.documents.samples(&self.folder, &clip.file, deadline).await?;
-        self.converters.local_speech.transcribe(samples, deadline).await
+        self.converters.local_speech.transcribe(samples, queued.extend(deadline)).await
     }
 }

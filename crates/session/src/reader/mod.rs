@@ -10,11 +10,13 @@ mod media;
 mod page_cache;
 mod paging;
 mod tables;
+mod task_page;
 mod task_reader;
 
 pub(crate) use document::SavedFile;
 pub use document::{LoadedDocument, ReadOptions};
-pub use fetcher::{DownloadError, Network, PendingScreenshot};
+pub use fetcher::{DownloadError, Network};
 pub use media::Converters;
 pub use page_cache::{PageCache, PageCaches};
+pub use task_page::PendingScreenshot;
 pub use task_reader::TaskReader;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use sleuth_agent::{Events, Mask, Media, Problem};
+use sleuth_agent::{Events, Mask, Media, Problem, QueueTime};
 use sleuth_documents::Options;
 use sleuth_platform::Folder;
 use tokio::time::Instant;
@@ -70,7 +70,7 @@ impl TaskReader {
         download_by: Instant,
         deadline: Instant,
     ) -> Result<Arc<LoadedDocument>, Problem> {
-        let key = (url.clone(), options.as_of);
+        let (key, queued) = ((url.clone(), options.as_of), QueueTime::start());
         let cached = self.cache().urls.get(&key).cloned();
         let saved = match cached.filter(|saved| self.folder().open(&saved.file).is_ok()) {
             Some(saved) => saved,
@@ -85,7 +85,7 @@ impl TaskReader {
             }
         };
         self.cache().urls.insert(key, saved.clone());
-        self.convert(saved, options, deadline).await
+        self.convert(saved, options, queued.extend(deadline)).await
     }
 
     pub async fn convert(
@@ -109,7 +109,7 @@ impl TaskReader {
             url: saved.url.clone(),
             whole_page: options.whole_page || saved.all_content,
         };
-        let parser = &self.media.converters.documents;
+        let (parser, queued) = (&self.media.converters.documents, QueueTime::start());
         let mut document = parser.read(self.folder(), &saved.file, &parsing, deadline).await?;
         if let ("duckdb", Some(python)) = (document.format.as_str(), &self.python) {
             let bytes = self.database_bytes();
@@ -123,7 +123,7 @@ impl TaskReader {
             document.markdown.extend(["\n\n", note]);
         }
         let mut loaded = LoadedDocument { saved, document, own_bytes, attachments: Vec::new() };
-        self.media.attach_or_transcribe(&mut loaded, options, deadline).await;
+        self.media.attach_or_transcribe(&mut loaded, options, queued.extend(deadline)).await;
 
         let loaded = Arc::new(loaded);
         self.cache().insert(key, Arc::clone(&loaded));

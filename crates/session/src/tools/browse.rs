@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sleuth_agent::{Effect, Model, Problem, Tool, ToolOutput};
+use sleuth_agent::{Effect, Model, Problem, QueueTime, Tool, ToolOutput};
 use sleuth_web::Action;
 use tokio::time::Instant;
 
@@ -36,6 +36,7 @@ impl Tool for Browse {
         let (reader, fetcher) = (&self.reader, &self.reader.fetcher);
         let url = args.url.as_deref().filter(|url| !url.is_empty()).map(parse_url).transpose()?;
         reader.forget_urls();
+        let queued = QueueTime::start();
         let browsed = fetcher
             .network
             .web
@@ -46,7 +47,7 @@ impl Tool for Browse {
         let files = saved.screenshot.iter().cloned().collect();
         let options =
             ReadOptions { whole_page: true, ..ReadOptions::for_preview(&self.solver.profile()) };
-        let loaded = reader.convert(saved, options, deadline).await?;
+        let loaded = reader.convert(saved, options, queued.extend(deadline)).await?;
 
         let mut lines = browsed.steps;
         for download in browsed.downloads {

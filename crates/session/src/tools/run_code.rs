@@ -3,8 +3,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sleuth_agent::{
-    ActionMode, Answer, Citation, Effect, Ending, Explanation, Json, Model, Part, Problem, Tool,
-    ToolOutput,
+    ActionMode, Answer, Citation, Effect, Ending, Explanation, Json, Model, Part, Problem,
+    QueueTime, Tool, ToolOutput,
 };
 use tokio::time::Instant;
 
@@ -35,6 +35,7 @@ impl Tool for RunCode {
     const EFFECT: Effect = Effect::Writes;
 
     async fn call(&self, args: Args, deadline: Instant) -> Result<ToolOutput, Problem> {
+        let queued = QueueTime::start();
         let ran = self.python.run(&args.code, deadline).await?;
         let model = self.solver.profile();
         let mut solution = ran.solution;
@@ -63,7 +64,9 @@ impl Tool for RunCode {
         let mut attachments = Vec::new();
         for image in ran.images.iter().take(if model.sees && ending.is_none() { PLOTS } else { 0 })
         {
-            attachments.extend(self.reader.picture(image, None, deadline).await.map(Part::Media));
+            attachments.extend(
+                self.reader.picture(image, None, queued.extend(deadline)).await.map(Part::Media),
+            );
         }
         let text = match (ran.output.trim_end(), &ending) {
             ("", Some(Ending::CannotAnswer(_))) => "No answer given.",

@@ -38,6 +38,8 @@ pub(super) struct Activity {
     /// Downloads that were asked for. The browser announces each only some time later.
     pub(super) downloads: usize,
     pub(super) gone: bool,
+    /// Frames, windows, sockets and logins leave things behind that `watch.js` does not see.
+    pub(super) may_hold_state: bool,
     /// URLs that stalled. The tab goes on refusing them, so it is not reused.
     pub(super) blocked: Vec<Url>,
     /// Whether a script, frame or data of the document's own site met a fault that may pass.
@@ -127,6 +129,11 @@ impl Activity {
     }
 
     pub(super) fn record(&mut self, method: &str, event: &Value) {
+        self.may_hold_state |= match method {
+            "Page.frameAttached" | "Page.windowOpen" | "Network.webSocketCreated" => true,
+            "Network.responseReceivedExtraInfo" => event.number("/statusCode") as u16 == 401,
+            _ => false,
+        };
         match method.split_once('.') {
             Some(("Page", name)) => self.on_page(name, event),
             Some(("Network", name)) => self.on_network(name, event),

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sleuth_agent::Problem;
+use sleuth_agent::{Problem, QueueTime, Slot};
 use sleuth_platform::Folder;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
 use super::action::{Action, Verb};
@@ -24,6 +25,10 @@ const POP_UP_TIME: Duration = Duration::from_secs(1);
 const HAS_CONTENT: &str = "Boolean(document.body?.hasChildNodes())";
 const LOST: &str = "the browser stopped, and the open page and what was typed into it were lost; \
                     cookies were kept";
+const CLOSED: &str = "the open page was closed to make room for other runs, and what was typed \
+                      into it was lost; cookies were kept";
+/// How long an unused page stays open while others wait for a window.
+const IDLE_GRACE: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Browsed {
@@ -39,7 +44,7 @@ pub struct Browsed {
 
 /// What `browse` has open.
 #[derive(Default)]
-pub(crate) struct OpenPage(Mutex<Window>);
+pub(crate) struct OpenPage(Arc<Mutex<Window>>);
 
 #[derive(Default)]
 struct Window {
@@ -47,6 +52,10 @@ struct Window {
     tabs: Vec<Arc<Tab>>,
     /// Where to take up again if the browser dies.
     url: Option<Url>,
+    slot: Option<Slot>,
+    /// Between calls, closes the tabs if others need the slot.
+    giving_way: Option<AbortOnDropHandle<()>>,
+    has_given_way: bool,
 }
 
 /// One call of `browse`.
@@ -78,8 +87,26 @@ impl OpenPage {
             return Err(Problem::new("no page is open").hint("give a url"));
         };
         url.map(|url| renderer.gate.policy().screen(url)).transpose()?;
+        window.giving_way = None;
+        let (queued, windows) = (QueueTime::start(), renderer.browser.0.windows.clone());
+        if window.slot.is_none() {
+            window.slot = Some(windows.acquire().await?);
+        }
+        let idle = Arc::downgrade(&self.0);
+        window.giving_way = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            // The grace starts when this call lets go of the window.
+            if let Some(window) = idle.upgrade() {
+                drop(window.lock().await);
+            }
+            let _giving_way = windows.wanted_after(IDLE_GRACE).await;
+            if let Some(mut window) = idle.upgrade().and_then(|it| it.try_lock_owned().ok()) {
+                (window.tabs, window.slot, window.has_given_way) = (Vec::new(), None, true);
+            }
+        })));
+        let (_slot, turn) = renderer.browser.admit().await?;
+        let deadline = queued.extend(deadline);
         let visit = async {
-            let context = renderer.context_in(renderer.browser.running().await?).await?;
+            let context = renderer.tabs.own_context(renderer.browser.running().await?).await?;
             context.set_interactive(true);
             let mut visit = Visit {
                 renderer,
@@ -100,9 +127,11 @@ impl OpenPage {
         let steps = u32::try_from(actions.len() + 2).unwrap_or(u32::MAX);
         let limit =
             Instant::now() + (renderer.limits.page_time + renderer.limits.request_time) * steps;
-        renderer
-            .bounded(&start, deadline.min(limit), renderer.browser.in_turn(Box::pin(visit)))
-            .await
+        renderer.bounded(&start, deadline.min(limit), turn.spend_on(Box::pin(visit))).await
+    }
+
+    pub(crate) async fn close(&self) {
+        *self.0.lock().await = Window::default();
     }
 }
 
@@ -139,10 +168,11 @@ impl Visit<'_> {
             tab.note(failure.to_string().replace('\n', "; "));
         }
         let picture = self.screenshot.is_none();
-        let capture = Capture { gate: &renderer.gate, since, deadline: self.deadline, picture };
+        let capture = Capture { since, deadline: self.deadline, picture };
         let mut page = capture.of(&tab, url).await?;
         page.screenshot = self.screenshot.take().or(page.screenshot);
-        page.notes.splice(..0, lost.then(|| LOST.to_owned()));
+        let why = if std::mem::take(&mut self.window.has_given_way) { CLOSED } else { LOST };
+        page.notes.splice(..0, lost.then(|| why.to_owned()));
         let outline = if page.html.is_empty() { String::new() } else { tab.outline().await };
         if renderer.gate.policy().screen(&page.url).is_ok() {
             self.window.url = Some(page.url.clone());

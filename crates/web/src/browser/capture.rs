@@ -14,7 +14,6 @@ use url::Url;
 
 use super::cdp::Fields;
 use super::tab::Tab;
-use crate::gate::Gate;
 use crate::limits::before;
 
 const SNAPSHOT: &str = include_str!("js/snapshot.js");
@@ -64,15 +63,14 @@ struct Snapshot {
 }
 
 /// One reading of a tab.
-pub(super) struct Capture<'a> {
-    pub(super) gate: &'a Gate,
+pub(super) struct Capture {
     pub(super) since: Instant,
     pub(super) deadline: Instant,
     /// Whether a page that holds a drawing gets a screenshot.
     pub(super) picture: bool,
 }
 
-impl Capture<'_> {
+impl Capture {
     /// Takes the tab's log with it. `asked` stands in if the page has no address of its own.
     pub(super) async fn of(&self, tab: &Tab, asked: &Url) -> Result<Rendered, Problem> {
         let document = tab.activity.borrow().document.clone();
@@ -102,7 +100,7 @@ impl Capture<'_> {
         let mut log = Default::default();
         tab.activity.send_modify(|activity| log = std::mem::take(&mut activity.log));
         for url in std::mem::take(&mut log.maybe_refused) {
-            let failure = self.gate.failure(&url, self.since);
+            let failure = tab.gate.failure(&url, self.since);
             failure.into_iter().for_each(|error| log.note(error.to_string().replace('\n', "; ")));
         }
         let bodies = log.fetched.into_iter().map(async |(id, request)| {

@@ -1,5 +1,6 @@
-//! A run's own part of the browser, with its own cookies and storage, and the gate as its proxy.
+//! A part of the browser with its own cookies and storage, and a gate of its own as its proxy.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use serde_json::{Value, json};
@@ -21,7 +22,10 @@ pub(super) struct Context {
     pub(super) process: Arc<Process>,
     pub(super) downloads: Downloads,
     id: String,
-    gate: Weak<Gate>,
+    pub(super) gate: Arc<Gate>,
+    max_bytes: u64,
+    /// It will not go to another run.
+    private: AtomicBool,
     tabs: Mutex<Tabs>,
     cookies: tokio::sync::Mutex<LastSync>,
 }
@@ -35,22 +39,24 @@ struct Tabs {
 }
 
 impl Context {
+    /// Its gate has the rules of `like`, and may outlast that one.
     pub(super) async fn open(
         process: Arc<Process>,
-        gate: Arc<Gate>,
+        like: &Gate,
         max_bytes: u64,
     ) -> Result<Arc<Self>, Problem> {
         let cdp = process.cdp.clone();
         let folder =
             TempFolder::new().map_err(|e| Problem::caused("cannot make a temporary folder", &e))?;
+        let gate = Arc::new(like.twin().await?);
         let proxy = json!({"proxyServer": gate.proxy_url(), "proxyBypassList": "<-loopback>"});
-        let gate = Arc::downgrade(&gate);
         let open = async move {
             let made = cdp.call(ROOT, "Target.createBrowserContext", proxy).await?;
             let id = made.text("/browserContextId").to_owned();
             let downloads = Downloads::new(cdp.clone(), id.clone(), folder, max_bytes);
-            let (tabs, cookies) = Default::default();
-            let context = Arc::new(Self { process, downloads, id, gate, tabs, cookies });
+            let (private, tabs, cookies) = Default::default();
+            let context =
+                Arc::new(Self { process, downloads, id, gate, max_bytes, private, tabs, cookies });
             cdp.listen(ROOT, Arc::<Self>::downgrade(&context));
             context.set_interactive(false);
             Ok(context)
@@ -61,6 +67,24 @@ impl Context {
 
     pub(super) fn is_alive(&self) -> bool {
         !self.process.cdp.is_closed()
+    }
+
+    pub(super) fn has_limits(&self, gate: &Gate, max_bytes: u64) -> bool {
+        self.gate.has_rules_of(gate) && self.max_bytes == max_bytes
+    }
+
+    pub(super) fn keep_private(&self) {
+        self.private.store(true, Relaxed);
+    }
+
+    pub(super) fn is_private(&self) -> bool {
+        self.private.load(Relaxed)
+    }
+
+    pub(super) async fn forget_cookies(&self) -> Result<(), Problem> {
+        *self.cookies.lock().await = LastSync::default();
+        let context = json!({"browserContextId": self.id});
+        self.process.cdp.call(ROOT, "Storage.clearCookies", context).await.map(drop)
     }
 
     pub(super) async fn new_tab(&self) -> Result<Arc<Tab>, Problem> {
@@ -98,8 +122,7 @@ impl Context {
     }
 
     fn adopt(&self, attached: &Value) {
-        let Some(gate) = self.gate.upgrade() else { return };
-        let tab = Tab::set_up(self.process.cdp.clone(), attached, gate.policy());
+        let tab = Tab::set_up(self.process.cdp.clone(), attached, self.gate.clone());
         let mut tabs = lock(&self.tabs);
         tabs.all.retain(|tab| tab.strong_count() > 0);
         tabs.all.push(Arc::downgrade(&tab));

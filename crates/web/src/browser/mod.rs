@@ -7,9 +7,12 @@ mod capture;
 mod cdp;
 mod context;
 mod downloads;
+mod prefetched;
 mod process;
 mod render;
+mod run_tabs;
 mod settle;
+mod spares;
 mod tab;
 mod utf8;
 
@@ -18,20 +21,27 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sleuth_agent::Problem;
-use tokio::sync::{Mutex, Semaphore};
+use sleuth_agent::{Problem, Slot, Slots};
+use tokio::sync::Mutex;
 
 pub use action::{Action, Verb};
 pub use browse::Browsed;
 pub(crate) use browse::OpenPage;
 pub use capture::Rendered;
+pub use prefetched::Prefetched;
 pub(crate) use render::Renderer;
+pub use render::Screenshots;
 
 use process::Process;
+use spares::Spares;
 
-const PAGES_PER_CORE: usize = 3;
+const PAGES_PER_CORE: usize = 8;
+/// More pages than this at work only slow each other down.
+const TURNS_PER_CORE: usize = 2;
 /// A page that takes longer is waiting on a server or a timer, and should not keep others out.
 const TURN: Duration = Duration::from_secs(4);
+/// How long the browser counts as busy after a page had to wait.
+const BUSY_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Browser(Arc<Shared>);
@@ -39,15 +49,32 @@ pub struct Browser(Arc<Shared>);
 struct Shared {
     path: Option<PathBuf>,
     process: Mutex<Option<Arc<Process>>>,
-    turns: Semaphore,
+    /// Pages that are loading, and those of them that are in their first seconds.
+    pages: Slots,
+    turns: Slots,
+    /// Pages that `browse` keeps open.
+    windows: Slots,
+    spares: Spares,
 }
 
 impl Browser {
     /// Without a `path`, Chromium is looked for on the `PATH`. Nothing starts yet.
     pub fn new(path: Option<PathBuf>) -> Self {
-        let cores = std::thread::available_parallelism().map_or(2, usize::from);
-        let turns = Semaphore::new(cores * PAGES_PER_CORE);
-        Self(Arc::new(Shared { path, process: Mutex::default(), turns }))
+        Self::with_pages(path, None)
+    }
+
+    /// With a limit on the pages that load at once, in place of one by the number of cores.
+    pub fn with_pages(path: Option<PathBuf>, pages: Option<usize>) -> Self {
+        let pages = pages.unwrap_or_else(|| Slots::for_each_core(PAGES_PER_CORE));
+        let turns = Slots::for_each_core(TURNS_PER_CORE).min(pages);
+        Self(Arc::new(Shared {
+            path,
+            process: Mutex::default(),
+            pages: Slots::new("a browser page", pages),
+            turns: Slots::new("a browser page", turns),
+            windows: Slots::new("a browser window", pages),
+            spares: Spares::new(turns),
+        }))
     }
 
     pub fn is_installed(&self) -> bool {
@@ -66,6 +93,17 @@ impl Browser {
         }
     }
 
+    /// As `close`, if no page has been open for `time`.
+    pub async fn close_if_idle(&self, time: Duration) {
+        let Shared { process, pages, windows, spares, .. } = &*self.0;
+        let mut process = process.lock().await;
+        let idle = pages.idle_time().min(windows.idle_time());
+        if let Some(process) = process.take_if(|it| idle.min(it.started.elapsed()) >= time) {
+            spares.clear();
+            process.end().await;
+        }
+    }
+
     /// The id of the browser's main process, while it runs.
     pub async fn process_id(&self) -> Option<u32> {
         self.0.process.lock().await.as_ref().filter(|process| !process.cdp.is_closed())?.id
@@ -80,14 +118,25 @@ impl Browser {
         Ok(slot.insert(Arc::new(process)).clone())
     }
 
-    /// Bounds how many pages load at once, over all runs.
-    async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
-        let turn = self.0.turns.acquire().await;
+    /// Waits until another page may load, over all runs.
+    async fn admit(&self) -> Result<(Slot, Turn), Problem> {
+        Ok((self.0.pages.acquire().await?, Turn(self.0.turns.acquire().await?)))
+    }
+
+    fn is_busy(&self) -> bool {
+        self.0.turns.was_full_within(BUSY_TIME) || self.0.pages.was_full_within(BUSY_TIME)
+    }
+}
+
+struct Turn(Slot);
+
+impl Turn {
+    async fn spend_on<T>(self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         if let Ok(done) = tokio::time::timeout(TURN, &mut work).await {
             return done;
         }
-        drop(turn);
+        drop(self.0);
         work.await
     }
 }

@@ -11,7 +11,7 @@ use sleuth_platform::child;
 use sleuth_platform::temp::{self, TempFolder};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::cdp::{Cdp, Fields, ROOT};
@@ -102,6 +102,7 @@ pub(super) struct Process {
     pub(super) cdp: Arc<Cdp>,
     pub(super) description: String,
     pub(super) id: Option<u32>,
+    pub(super) started: Instant,
     gone: CancellationToken,
     _running: DropGuard,
 }
@@ -153,7 +154,8 @@ impl Process {
             "filter": [{"type": "page"}],
         });
         cdp.tell(ROOT, "Target.setAutoAttach", attach);
-        Ok(Self { cdp, description: version.text("/product").to_owned(), id, gone, _running })
+        let description = version.text("/product").to_owned();
+        Ok(Self { cdp, description, id, started: Instant::now(), gone, _running })
     }
 
     pub(super) async fn end(&self) {

@@ -1,19 +1,18 @@
-//! Loading a page in the run's context, and reading it once it has settled.
+//! Loading a page, and reading it once it has settled.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
-use sleuth_agent::Problem;
-use tokio::sync::{Mutex, Semaphore};
+use sleuth_agent::{Problem, QueueTime, Slot, Slots};
+use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use url::Url;
 
-use super::Browser;
 use super::capture::{Capture, Rendered};
-use super::context::Context;
+use super::run_tabs::{Lease, RunTabs};
 use super::tab::{Navigation, Tab};
+use super::{Browser, Prefetched};
 use crate::cookies::Jar;
 use crate::gate::Gate;
 use crate::limits::before;
@@ -25,12 +24,19 @@ const RELOAD_MILLIS: [u64; 4] = [50, 150, 450, 1_350];
 const RELOAD_TIME: Duration = Duration::from_secs(8);
 const TIME_AFTER_STALL: Duration = Duration::from_secs(3);
 const TABS_PER_RUN: usize = 4;
-/// A tab's process grows with every page, so it is replaced after this many.
-const PAGES_PER_TAB: u64 = 50;
-/// For starting the browser, waiting for a turn and reading the page, on top of its own time.
+/// For starting the browser and reading the page, on top of its own time.
 const OVERHEAD: Duration = Duration::from_secs(120);
 const READING_TIME: Duration = Duration::from_secs(30);
 const SCREENSHOT_TIME: Duration = Duration::from_secs(5);
+
+/// Which pages get a screenshot for people to look at, though they hold no drawing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Screenshots {
+    Never,
+    /// Those that are in the browser anyway, while no others are waiting for it.
+    WhenCheap,
+    Always,
+}
 
 /// Loads one run's pages.
 pub(crate) struct Renderer {
@@ -38,81 +44,96 @@ pub(crate) struct Renderer {
     pub(super) gate: Arc<Gate>,
     pub(super) jar: Arc<Jar>,
     pub(super) limits: Limits,
-    context: Mutex<Option<Arc<Context>>>,
-    /// Kept for the next page, since a new tab costs more than a page does.
-    spare: Arc<Mutex<Option<Arc<Tab>>>>,
-    slots: Semaphore,
+    pub(super) tabs: Arc<RunTabs>,
+    /// Held during a screenshot, so that the next page waits for that tab and opens no other.
+    screenshot: Arc<Mutex<()>>,
+    slots: Slots,
+}
+
+/// A page that has been read, and is still in its tab.
+struct Loaded {
+    page: Rendered,
+    lease: Lease,
+    slot: Slot,
 }
 
 impl Renderer {
     pub(crate) fn new(browser: Browser, gate: Arc<Gate>, jar: Arc<Jar>, limits: Limits) -> Self {
-        let (context, spare) = Default::default();
-        Self { browser, gate, jar, limits, context, spare, slots: Semaphore::new(TABS_PER_RUN) }
+        let tabs = Arc::new(RunTabs::new(browser.clone(), gate.clone(), limits.max_bytes));
+        let slots = Slots::new("a browser page", TABS_PER_RUN);
+        Self { browser, gate, jar, limits, tabs, screenshot: Arc::default(), slots }
     }
 
-    pub(crate) async fn render(&self, url: &Url, deadline: Instant) -> Result<Rendered, Problem> {
-        let (page, tab) = self.load_whole(url, deadline).await?;
-        if let Ok(mut spare) = self.spare.try_lock() {
-            *spare = reusable(tab, page.file_type.is_none()).or(spare.take());
-        }
-        Ok(page)
-    }
-
-    pub(crate) async fn render_with_screenshot(
+    pub(crate) async fn render(
         &self,
         url: &Url,
+        prefetched: Option<&Prefetched>,
+        screenshots: Screenshots,
         deadline: Instant,
-    ) -> Result<(Rendered, JoinHandle<Option<Vec<u8>>>), Problem> {
-        let (page, tab) = self.load_whole(url, deadline).await?;
+    ) -> Result<(Rendered, Option<JoinHandle<Option<Vec<u8>>>>), Problem> {
+        let Loaded { page, lease, slot } = self.load_whole(url, prefetched, deadline).await?;
         let is_page = page.file_type.is_none();
-        let is_wanted = is_page && page.screenshot.is_none();
-        // Holding the place makes the next page wait for this tab and not open another.
-        let spare = self.spare.clone().try_lock_owned();
+        let is_wanted = match screenshots {
+            Screenshots::Never => false,
+            Screenshots::WhenCheap => !self.browser.is_busy(),
+            Screenshots::Always => true,
+        };
+        if !(is_wanted && is_page && page.screenshot.is_none()) {
+            self.tabs.give_back(lease, is_page).await;
+            return Ok((page, None));
+        }
+        let held = (slot, self.screenshot.clone().try_lock_owned());
+        let tabs = self.tabs.clone();
         let screenshot = tokio::spawn(async move {
-            let png = if is_wanted {
-                timeout(SCREENSHOT_TIME, tab.screenshot()).await.ok()?.ok()
-            } else {
-                None
-            };
-            if let Ok(mut spare) = spare {
-                *spare = reusable(tab, is_page).or(spare.take());
-            }
+            let png = timeout(SCREENSHOT_TIME, lease.tab.screenshot()).await.ok()?.ok();
+            tabs.give_back(lease, true).await;
+            drop(held);
             png
         });
-        Ok((page, screenshot))
+        Ok((page, Some(screenshot)))
     }
 
     /// A page that stays incomplete is given as it is, with its notes.
     async fn load_whole(
         &self,
         url: &Url,
+        prefetched: Option<&Prefetched>,
         deadline: Instant,
-    ) -> Result<(Rendered, Arc<Tab>), Problem> {
+    ) -> Result<Loaded, Problem> {
+        self.gate.policy().screen(url)?;
+        let queued = QueueTime::start();
         let last_start = before(deadline).min(Instant::now() + RELOAD_TIME);
-        let (mut page, mut tab) = self.load(url, deadline).await?;
+        let _own_slot = self.slots.acquire().await?;
+        let (slot, turn) = self.browser.admit().await?;
+        let (deadline, last_start) = (queued.extend(deadline), queued.extend(last_start));
+        let loading = Box::pin(self.load(url, prefetched, deadline));
+        let (mut page, mut lease) = turn.spend_on(loading).await?;
         for pause in RELOAD_MILLIS.map(Duration::from_millis) {
-            let is_incomplete = !page.html.is_empty() && tab.activity.borrow().is_incomplete();
+            let is_incomplete =
+                !page.html.is_empty() && lease.tab.activity.borrow().is_incomplete();
             if !is_incomplete || Instant::now() + pause > last_start {
                 break;
             }
             sleep(pause).await;
-            match self.load(url, deadline).await {
-                Ok(again) if again.0.status == page.status => (page, tab) = again,
+            match Box::pin(self.load(url, None, deadline)).await {
+                Ok(again) if again.0.status == page.status => (page, lease) = again,
                 Ok(_) | Err(_) => {}
             }
         }
-        Ok((page, tab))
+        Ok(Loaded { page, lease, slot })
     }
 
-    async fn load(&self, url: &Url, deadline: Instant) -> Result<(Rendered, Arc<Tab>), Problem> {
-        self.gate.policy().screen(url)?;
+    async fn load(
+        &self,
+        url: &Url,
+        prefetched: Option<&Prefetched>,
+        deadline: Instant,
+    ) -> Result<(Rendered, Lease), Problem> {
         let attempts = async {
-            let _slot = self.slots.acquire().await;
             let mut attempt = 1;
             loop {
                 let mut interrupted = false;
-                let work = self.attempt(url, deadline, &mut interrupted);
-                match self.browser.in_turn(Box::pin(work)).await {
+                match self.attempt(url, prefetched, deadline, &mut interrupted).await {
                     Err(_) if interrupted && attempt < ATTEMPTS => attempt += 1,
                     outcome => return outcome,
                 }
@@ -126,34 +147,31 @@ impl Renderer {
     async fn attempt(
         &self,
         url: &Url,
+        prefetched: Option<&Prefetched>,
         deadline: Instant,
         interrupted: &mut bool,
-    ) -> Result<(Rendered, Arc<Tab>), Problem> {
+    ) -> Result<(Rendered, Lease), Problem> {
         let process = self.browser.running().await?;
         *interrupted = true;
-        let context = self.context_in(process).await?;
-        // To a tab that shows the same address, a new fragment would not be a new page.
-        let spare = self.spare.lock().await.take_if(|_| url.fragment().is_none());
-        let mut tab = match spare.filter(|tab| tab.is_alive()) {
-            Some(tab) => tab,
-            None => context.new_tab().await?,
-        };
-        context.sync_cookies(&self.jar).await?;
-        let page = self.read(&context, &mut tab, url, deadline).await;
+        drop(self.screenshot.lock().await);
+        let mut lease = self.tabs.lease(process, url).await?;
+        lease.context.sync_cookies(&self.jar).await?;
+        let page = self.read(&mut lease, url, prefetched, deadline).await;
         // Losing the browser now costs the page's cookies, so the page is loaded again.
-        context.sync_cookies(&self.jar).await?;
-        *interrupted = !tab.is_alive();
-        Ok((page?, tab))
+        lease.context.sync_cookies(&self.jar).await?;
+        *interrupted = !lease.tab.is_alive();
+        Ok((page?, lease))
     }
 
     async fn read(
         &self,
-        context: &Context,
-        tab: &mut Arc<Tab>,
+        Lease { context, tab, .. }: &mut Lease,
         url: &Url,
+        prefetched: Option<&Prefetched>,
         deadline: Instant,
     ) -> Result<Rendered, Problem> {
         let (since, mut limit) = (Instant::now(), self.page_limit(deadline));
+        tab.answer_next_navigation(prefetched);
         let mut navigation = self.go(tab, url, limit).await?;
         let is_html = |tab: &Tab| {
             ["", "text/html", "application/xhtml+xml"]
@@ -165,6 +183,7 @@ impl Renderer {
             if !stalled.is_empty() {
                 *tab = context.new_tab().await?;
                 tab.block(&stalled);
+                tab.answer_next_navigation(prefetched);
                 navigation = self.go(tab, url, limit).await?;
                 limit = limit.min(Instant::now() + TIME_AFTER_STALL);
                 for url in stalled.iter().map(shown) {
@@ -181,7 +200,7 @@ impl Renderer {
         if matches!(navigation, Navigation::Failed(_)) {
             return Ok(Rendered::empty(reply.url.unwrap_or(url.clone()), reply.status));
         }
-        let capture = Capture { gate: &self.gate, since, deadline, picture: true };
+        let capture = Capture { since, deadline, picture: true };
         let settled = async {
             loop {
                 tab.settle(limit).await?;
@@ -207,7 +226,7 @@ impl Renderer {
         let navigation = self.bounded(url, limit, tab.navigate(url)).await?;
         let reply = tab.activity.borrow().reply.clone();
         let url = reply.url.as_ref().unwrap_or(url);
-        match (&navigation, self.refusal(url, since)) {
+        match (&navigation, refusal(tab, url, since)) {
             (_, Some(refusal)) if reply.failed || reply.status == 0 => Err(refusal),
             (Navigation::Failed(error), _) if reply.status == 0 => {
                 let problem = Problem::new(format!("cannot load {}: {error}", shown(url)));
@@ -225,28 +244,7 @@ impl Renderer {
         let document = tab.activity.borrow().document.clone();
         let url = document.url.filter(|_| document.failed)?;
         let unreached = || Problem::new(format!("cannot load {}", shown(&url)));
-        self.refusal(&url, since).or_else(|| (document.status == 0).then(unreached))
-    }
-
-    fn refusal(&self, url: &Url, since: Instant) -> Option<Problem> {
-        self.gate
-            .policy()
-            .screen(url)
-            .err()
-            .or_else(|| self.gate.failure(url, since).map(Problem::from))
-    }
-
-    /// The run's context in `process`. One that was lost is replaced, and gets the cookies back.
-    pub(super) async fn context_in(
-        &self,
-        process: Arc<super::Process>,
-    ) -> Result<Arc<Context>, Problem> {
-        let mut slot = self.context.lock().await;
-        if let Some(context) = slot.as_ref().filter(|context| context.is_alive()) {
-            return Ok(context.clone());
-        }
-        let context = Context::open(process, self.gate.clone(), self.limits.max_bytes).await?;
-        Ok(slot.insert(context).clone())
+        refusal(tab, &url, since).or_else(|| (document.status == 0).then(unreached))
     }
 
     /// When a page that starts to load now must be read, settled or not.
@@ -271,17 +269,7 @@ impl Renderer {
     }
 }
 
-/// The tab with its page's timers stopped, if it is fit to show another page.
-fn reusable(tab: Arc<Tab>, shows_a_page: bool) -> Option<Arc<Tab>> {
-    let is_fit = {
-        let activity = tab.activity.borrow();
-        shows_a_page
-            && !activity.never_idle
-            && activity.blocked.is_empty()
-            && activity.documents < PAGES_PER_TAB
-    };
-    is_fit.then(|| {
-        tab.tell("Runtime.evaluate", json!({"expression": "__sleuth.rest()", "silent": true}));
-        tab
-    })
+fn refusal(tab: &Tab, url: &Url, since: Instant) -> Option<Problem> {
+    let screened = tab.gate.policy().screen(url).err();
+    screened.or_else(|| tab.gate.failure(url, since).map(Problem::from))
 }

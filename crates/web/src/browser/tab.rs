@@ -1,6 +1,6 @@
 //! One tab: setting it up, navigating it and running scripts in it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use sleuth_agent::Problem;
@@ -10,7 +10,8 @@ use url::Url;
 use super::activity::{Activity, exception};
 use super::cdp::{Cdp, Fields, Listener, ROOT, stopped};
 use super::utf8::{self, Utf8Labeller};
-use crate::Policy;
+use crate::gate::Gate;
+use crate::lock;
 
 /// Runs in every frame before the page's own scripts.
 const HOOKS: &str = concat!(include_str!("js/watch.js"), include_str!("js/canvas.js"));
@@ -20,9 +21,11 @@ pub(super) struct Tab {
     /// Also the id of its main frame.
     pub(super) id: String,
     pub(super) activity: watch::Sender<Activity>,
+    pub(super) gate: Arc<Gate>,
     cdp: Arc<Cdp>,
     session: String,
-    policy: Policy,
+    /// The reply to the next navigation, if Sleuth has it already.
+    fulfilment: Mutex<Option<Value>>,
     labeller: Utf8Labeller,
 }
 
@@ -36,7 +39,7 @@ pub(super) enum Navigation {
 
 impl Tab {
     /// Takes over a tab that has just been attached and is waiting to run.
-    pub(super) fn set_up(cdp: Arc<Cdp>, attached: &Value, policy: &Policy) -> Arc<Self> {
+    pub(super) fn set_up(cdp: Arc<Cdp>, attached: &Value, gate: Arc<Gate>) -> Arc<Self> {
         let (id, session) = (attached.text("/targetInfo/targetId"), attached.text("/sessionId"));
         let activity = watch::Sender::new(Activity::of(id));
         let labeller = Utf8Labeller::new(cdp.clone(), session);
@@ -45,7 +48,8 @@ impl Tab {
             activity,
             cdp,
             session: session.into(),
-            policy: policy.clone(),
+            gate,
+            fulfilment: Mutex::default(),
             labeller,
         };
         let tab = Arc::new(tab);
@@ -63,10 +67,11 @@ impl Tab {
             tab.tell(method, params);
         }
         // The gate cannot see the path of an https request, so blocked paths are checked here.
-        let hosts = policy.blocked.iter().filter_map(|rule| rule.trim().split_once('/'));
+        let hosts = tab.gate.policy().blocked.iter().filter_map(|rule| rule.trim().split_once('/'));
         let blocked =
             hosts.map(|(host, _)| json!({"urlPattern": format!("*{}*", host.to_lowercase())}));
-        let patterns: Vec<_> = blocked.chain(utf8::patterns()).collect();
+        let pages = json!({"resourceType": "Document"});
+        let patterns: Vec<_> = blocked.chain([pages]).chain(utf8::patterns()).collect();
         tab.tell("Fetch.enable", json!({"patterns": patterns}));
         tab.tell("Runtime.runIfWaitingForDebugger", json!({}));
         tab
@@ -97,6 +102,10 @@ impl Tab {
         let wait = async { activity.wait_for(|now| now.gone || ready(now)).await.is_ok() };
         self.cdp.closed.run_until_cancelled(wait).await;
         if self.is_alive() { Ok(()) } else { Err(stopped()) }
+    }
+
+    pub(super) fn answer_next_navigation(&self, page: Option<&super::Prefetched>) {
+        *lock(&self.fulfilment) = page.map(super::Prefetched::fulfilment);
     }
 
     /// Returns once the new document has replaced the old, or it is known that none will.
@@ -173,10 +182,18 @@ impl Tab {
         result(self.call("Runtime.evaluate", call).await?)
     }
 
-    fn apply_policy(&self, paused: &Value) {
+    fn on_request(&self, paused: &Value) {
         let request = paused.field("/requestId");
-        match paused.text("/request/url").parse().map(|url| self.policy.screen(&url)) {
-            Ok(Err(refusal)) => {
+        let is_page =
+            paused.text("/resourceType") == "Document" && paused.text("/frameId") == self.id;
+        if let Some(Value::Object(mut reply)) = lock(&self.fulfilment).take_if(|_| is_page) {
+            reply.insert("requestId".into(), request.clone());
+            return self.tell("Fetch.fulfillRequest", reply.into());
+        }
+        let policy = self.gate.policy();
+        let url = paused.text("/request/url").parse().ok().filter(|url| policy.blocks(url));
+        match url.map(|url| policy.screen(&url)) {
+            Some(Err(refusal)) => {
                 self.note(refusal.message);
                 let reason = json!({"requestId": request, "errorReason": "BlockedByClient"});
                 self.tell("Fetch.failRequest", reason);
@@ -204,7 +221,7 @@ impl Listener for Tab {
             "Fetch.requestPaused" if params.get("responseStatusCode").is_some() => {
                 self.labeller.on_response(params);
             }
-            "Fetch.requestPaused" => self.apply_policy(params),
+            "Fetch.requestPaused" => self.on_request(params),
             _ => {}
         }
     }

@@ -34,6 +34,10 @@ impl Proxies {
         Self(Arc::new(Matcher::builder().http(http).https(https).no(except).build()))
     }
 
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     fn choose(&self, scheme: &str, target: &HostPort) -> Option<Intercept> {
         // To a proxy, loopback would mean its own machine.
         if target.addresses().is_some_and(|known| known.iter().any(IpAddr::is_loopback)) {

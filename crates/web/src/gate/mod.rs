@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use sleuth_agent::Problem;
 use sleuth_platform::sockets::LocalListener;
 use sleuth_platform::temp::TempFolder;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -38,7 +39,21 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    pub(crate) async fn open(policy: Policy, proxies: Proxies) -> io::Result<Self> {
+    pub(crate) async fn open(policy: Policy, proxies: Proxies) -> Result<Self, Problem> {
+        let gate = Self::bind(policy, proxies).await;
+        gate.map_err(|error| Problem::caused("cannot open the network gate", &error))
+    }
+
+    /// Another gate with the same rules.
+    pub(crate) async fn twin(&self) -> Result<Self, Problem> {
+        Self::open(self.state.policy.clone(), self.state.proxies.clone()).await
+    }
+
+    pub(crate) fn has_rules_of(&self, other: &Self) -> bool {
+        self.state.policy == other.state.policy && self.state.proxies.is(&other.state.proxies)
+    }
+
+    async fn bind(policy: Policy, proxies: Proxies) -> io::Result<Self> {
         let folder = TempFolder::new()?;
         let socket = folder.path().join("gate");
         let local = Arc::new(LocalListener::bind(&socket)?);

@@ -11,6 +11,7 @@ mod policy;
 mod render;
 mod scripts;
 mod settle;
+mod sharing;
 mod site;
 mod sources;
 mod tls;

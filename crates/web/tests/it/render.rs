@@ -90,11 +90,18 @@ fn canvas_text_is_read_in_order_and_a_drawing_gets_a_screenshot() {
         let tall = render(&session, &site, "/chart").await.screenshot.unwrap();
         assert_eq!(tall[20..24], 4_000_u32.to_be_bytes());
         assert_eq!(render(&session, &site, "/icon").await.screenshot, None);
-        let (_, pending) =
-            session.render_with_screenshot(&site.url("/icon"), later()).await.unwrap();
+        let (_, pending) = session
+            .render_with_screenshot(
+                &site.url("/icon"),
+                None,
+                sleuth_web::Screenshots::Always,
+                later(),
+            )
+            .await
+            .unwrap();
         // The next page must not get into the picture.
         assert!(render(&session, &site, "/chart").await.has_drawing);
-        let png = pending.await.unwrap().unwrap();
+        let png = pending.unwrap().await.unwrap().unwrap();
         assert!(png.starts_with(b"\x89PNG") && png[20..24] != tall[20..24]);
     });
 }

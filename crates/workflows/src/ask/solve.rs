@@ -97,7 +97,7 @@ impl Ask<'_> {
             None => self.examples.for_question(job, &session.profile(), log).await,
             Some(_) => None,
         };
-        let deadline = Instant::now() + self.time;
+        let (deadline, queued) = (Instant::now() + self.time, sleuth_agent::QueueTime::start());
 
         let keeps_history = earlier.is_some_and(|earlier| earlier.keeps_history);
         let unseen = if keeps_history { job.files.clone() } else { inputs };
@@ -105,6 +105,7 @@ impl Ask<'_> {
         let attached = &self.services.databases;
         let previews = databases::previews(attached, job, earlier, session, log, deadline).await;
         evidence.0.splice(..0, previews.0);
+        let deadline = queued.extend(deadline);
         let opening = Opening { job, instructions: self.instructions, examples, earlier };
         let (opening, question, feedback) = (opening.text(), opening.bare_question(), Vec::new());
         let (run, services, time) = (self.run, &self.services, self.time);

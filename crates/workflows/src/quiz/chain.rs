@@ -8,15 +8,15 @@ use url::Url;
 
 use sleuth_agent::mask::{Mask, json_escaped, url_encoded};
 
-/// ReadOptions many earlier tasks a request mentions. More would make requests grow along the chain.
+/// How many earlier tasks a request mentions. More would make requests grow along the chain.
 const NOTES: usize = 3;
-/// ReadOptions many earlier answers a task can load.
+/// How many earlier answers a task can load.
 const KEPT_ANSWERS: usize = 100;
 /// A longer answer, such as a file, is not carried forward.
 const KEPT_ANSWER_BYTES: usize = 20_000;
 const FEEDBACK_BYTES: usize = 6_000;
 
-/// GradedAnswer when there is no answer, since only a submission can bring the next address.
+/// Sent when there is no answer, since only a submission can bring the next address.
 pub(super) fn placeholder() -> Json {
     Json::string("skip")
 }
@@ -201,7 +201,7 @@ impl Chain {
         self.latest(NOTES).map(line).collect::<Vec<_>>().join("\n")
     }
 
-    /// EarlierTask answers by value, as a JSON array.
+    /// Earlier answers by value, as a JSON array.
     pub(super) fn answers(&self) -> String {
         let entry = |(task, number): (&EarlierTask, u32)| {
             let (url, answer) =

@@ -1,7 +1,11 @@
 //! A task's clock, which the grader started at the previous submission.
+//!
+//! Time spent in Sleuth's own queues is added to the time for work. A late answer may still count
+//! or open the next task, so a task is never given up because the machine was busy.
 
 use std::time::Duration;
 
+use sleuth_agent::QueueTime;
 use sleuth_store::now_millis;
 use tokio::time::Instant;
 
@@ -11,26 +15,38 @@ use super::chain::CurrentTask;
 pub(super) struct Clock {
     /// An answer sent sooner would get a delay of zero, which may not be counted.
     pub(super) earliest: Instant,
-    /// Solving stops here, a little before the deadline, to leave time for submitting.
-    pub(super) solve_by: Instant,
-    /// A late answer may still open the next task, so work on a blocking task goes on until here.
-    pub(super) overtime: Instant,
-    deadline: Instant,
+    /// The grader's.
+    pub(super) deadline: Instant,
+    solve_by: Instant,
+    overtime: Instant,
     allowed: Duration,
+    queued: QueueTime,
 }
 
 impl Clock {
-    pub(super) fn new(config: &QuizConfig, task: &CurrentTask) -> Self {
+    /// `was_queued` says that the run has been waiting for its turn, or for a restart, until now.
+    pub(super) fn new(config: &QuizConfig, task: &CurrentTask, was_queued: bool) -> Self {
         let allowed = config.deadline;
         let reserve = (allowed / 8).min(Duration::from_secs(5));
-        let deadline = after(task.clock_started, allowed);
+        let work_started = if was_queued { now_millis() } else { task.clock_started };
         Self {
             earliest: after(task.received, config.min_time),
-            solve_by: after(task.clock_started, allowed - reserve),
-            overtime: deadline + config.overtime,
-            deadline,
+            deadline: after(task.clock_started, allowed),
+            solve_by: after(work_started, allowed - reserve),
+            overtime: after(work_started, allowed) + config.overtime,
             allowed,
+            queued: QueueTime::start(),
         }
+    }
+
+    /// Solving stops here, a little before the time is up, to leave time for submitting.
+    pub(super) fn solve_by(&self) -> Instant {
+        self.queued.extend(self.solve_by)
+    }
+
+    /// A late answer may still open the next task, so work on a blocking task goes on until here.
+    pub(super) fn overtime(&self) -> Instant {
+        self.queued.extend(self.overtime)
     }
 
     pub(super) fn seconds_left(&self) -> u64 {
@@ -38,10 +54,10 @@ impl Clock {
     }
 
     pub(super) fn is_late(&self) -> bool {
-        Instant::now() >= self.solve_by
+        Instant::now() >= self.solve_by()
     }
 
-    /// ReadOptions long to wait for the quiz server, so that a hung request leaves time to try again.
+    /// How long to wait for the quiz server, so that a hung request leaves time to try again.
     pub(super) fn one_request(&self) -> Duration {
         (self.allowed / 6).clamp(Duration::from_secs(3), Duration::from_secs(30))
     }
@@ -50,9 +66,9 @@ impl Clock {
     pub(super) fn limit(&self, task: &CurrentTask) -> Instant {
         match task.next {
             // The next task's clock has run since the last submission, and needs most of its time.
-            Some(_) => self.solve_by.min(after(task.next_since, self.allowed / 3)),
-            None if self.is_late() || !task.sent.is_empty() => self.overtime,
-            None => self.solve_by,
+            Some(_) => self.solve_by().min(after(task.next_since, self.allowed / 3)),
+            None if self.is_late() || !task.sent.is_empty() => self.overtime(),
+            None => self.solve_by(),
         }
     }
 }

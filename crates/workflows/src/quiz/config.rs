@@ -12,6 +12,6 @@ pub struct QuizConfig {
     /// Answers sent for a task that can be left behind, and for one that blocks the chain.
     pub attempts: usize,
     pub stuck_attempts: usize,
-    /// Whether to keep a picture of each page, for people who watch the run.
-    pub screenshots: bool,
+    /// Pictures of pages, for people who watch the run.
+    pub screenshots: sleuth_web::Screenshots,
 }

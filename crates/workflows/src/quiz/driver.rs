@@ -28,11 +28,15 @@ impl Quiz<'_> {
             store.records(&summary.id).await?,
             mask,
         );
-        let mut safeguards = Safeguards::default();
+        let (mut safeguards, first) = (Safeguards::default(), chain.number());
         while !chain.ended {
             let number = chain.number();
             let span = tracing::info_span!("task", number);
-            if let Err(problem) = self.task(&mut chain, &mut safeguards).instrument(span).await {
+            let clock = Clock::new(&self.config, &chain.current, number == first);
+            sleuth_agent::set_due(clock.deadline);
+            if let Err(problem) =
+                self.task(&mut chain, &clock, &mut safeguards).instrument(span).await
+            {
                 let resume = format!("go on with `sleuth runs resume {}`", summary.id);
                 let hint = problem
                     .hint
@@ -46,11 +50,15 @@ impl Quiz<'_> {
     }
 
     /// Works on the current task until the chain moves on or ends. An error means that it cannot.
-    async fn task(&self, chain: &mut Chain, safeguards: &mut Safeguards) -> Result<(), Problem> {
+    async fn task(
+        &self,
+        chain: &mut Chain,
+        clock: &Clock,
+        safeguards: &mut Safeguards,
+    ) -> Result<(), Problem> {
         let Self { run, job, services, config } = self;
         let (started, log) = (Instant::now(), &run.log.for_task(chain.number()));
         let folder = run.store.files.fresh_task(&run.summary.id, chain.number())?;
-        let clock = &Clock::new(config, &chain.current);
         let input = chain.current.page.clone();
         chain.record(log, Event::TaskStarted { input, seconds: clock.seconds_left() });
 
@@ -59,6 +67,7 @@ impl Quiz<'_> {
         let session = Session::new(services.clone(), folder, log.clone());
         let task = Task { run, job, config, log, clock, grader, session, chain, safeguards };
         let result = task.solve().await;
+        web.close_page().await;
 
         let current = &chain.current;
         let answer =

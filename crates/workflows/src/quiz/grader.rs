@@ -96,7 +96,7 @@ impl Grader<'_> {
         delivery: &Delivery<'_>,
     ) -> Result<Option<Problem>, Undelivered> {
         let (current, clock) = (&chain.current, self.clock);
-        let limit = if current.next.is_some() { clock.limit(current) } else { clock.overtime };
+        let limit = if current.next.is_some() { clock.limit(current) } else { clock.overtime() };
         let unconfirmed = has_others && chain.endpoints.iter().all(|(known, _)| known != endpoint);
         let (mut tries, mut crashes) = (0, 0);
         loop {

@@ -4,13 +4,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use sleuth_agent::{Event, Events, Problem, text};
+use sleuth_agent::{Event, Events, Problem, QueueTime, text};
 use sleuth_session::urls::parse_url;
 use sleuth_session::{
     ContextItem, DownloadError, Evidence, LoadedDocument, PendingScreenshot, ReadOptions,
     TaskReader, gathering_deadline,
 };
 use sleuth_store::RunLog;
+use sleuth_web::Screenshots;
 use tokio::time::Instant;
 use url::Url;
 
@@ -43,6 +44,7 @@ pub(super) struct PageReader<'a> {
     pub(super) email: &'a str,
     pub(super) submit_url: Option<&'a Url>,
     pub(super) options: ReadOptions,
+    pub(super) screenshots: Screenshots,
 }
 
 impl PageReader<'_> {
@@ -50,16 +52,17 @@ impl PageReader<'_> {
         &self,
         chain: &mut Chain,
         page: &Url,
-        screenshot: Option<&mut Option<PendingScreenshot>>,
+        screenshot: &mut Option<PendingScreenshot>,
     ) -> Result<TaskPage, Problem> {
-        let started = Instant::now();
+        let (started, queued) = (Instant::now(), QueueTime::start());
         let loaded = self.open_page(page, chain.earlier.is_empty(), screenshot).await?;
         let endpoints = Endpoints::new(page, &loaded, chain, self.submit_url);
         chain.record_page(&loaded.opening(usize::MAX));
         let item = ContextItem { target: chain.current.page.clone(), loaded: Ok(loaded) };
         let mut evidence = Evidence(vec![item.logged(self.log, started)]);
 
-        let deadline = gathering_deadline(self.clock.limit(&chain.current));
+        let (deadline, gathering) =
+            (gathering_deadline(self.clock.limit(&chain.current)), QueueTime::start());
         let mut guesses = Vec::new();
         // A linked page often only points at the file, so files are followed one step further.
         for files_only in [false, true] {
@@ -68,8 +71,11 @@ impl PageReader<'_> {
             guesses.extend(
                 links.into_iter().filter(|link| link.is_guess).map(|link| link.url.to_string()),
             );
-            let download_by =
-                (started + DOWNLOAD_TIME).max(Instant::now() + MIN_DOWNLOAD_TIME).min(deadline);
+            let deadline = gathering.extend(deadline);
+            let download_by = queued
+                .extend(started + DOWNLOAD_TIME)
+                .max(Instant::now() + MIN_DOWNLOAD_TIME)
+                .min(deadline);
             evidence
                 .gather(self.log, targets, |target| {
                     self.read_link(page, target, download_by, deadline)
@@ -104,7 +110,7 @@ impl PageReader<'_> {
         &self,
         page: &Url,
         is_first: bool,
-        mut screenshot: Option<&mut Option<PendingScreenshot>>,
+        screenshot: &mut Option<PendingScreenshot>,
     ) -> Result<Arc<LoadedDocument>, Problem> {
         // An address that has never worked is more likely wrong than slow.
         let (tries_at_a_fault, tries_at_a_404) =
@@ -115,27 +121,30 @@ impl PageReader<'_> {
         loop {
             tries += 1;
             let deadline = Instant::now() + clock.one_request() * tries.min(4);
-            let result =
-                match reader.fetcher.render(&url, screenshot.as_deref_mut(), deadline).await {
-                    Ok(saved) => reader.convert(saved, options, clock.overtime).await,
-                    Err(failure) => {
-                        let most_tries = match failure {
-                            DownloadError::Transient(_) => tries_at_a_fault,
-                            DownloadError::Gone(_) => tries_at_a_404,
-                            DownloadError::Permanent(_) => 1,
-                        };
-                        let problem = Problem::from(failure);
-                        if tries < most_tries && Instant::now() + backoff(tries) < clock.overtime {
-                            self.log.notice(&format!(
-                                "Loading the page again, because {}.",
-                                problem.message
-                            ));
-                            tokio::time::sleep(backoff(tries)).await;
-                            continue;
-                        }
-                        Err(problem)
+            let result = match reader
+                .fetcher
+                .task_page(&url, self.screenshots, screenshot, deadline)
+                .await
+            {
+                Ok(saved) => reader.convert(saved, options, clock.overtime()).await,
+                Err(failure) => {
+                    let most_tries = match failure {
+                        DownloadError::Transient(_) => tries_at_a_fault,
+                        DownloadError::Gone(_) => tries_at_a_404,
+                        DownloadError::Permanent(_) => 1,
+                    };
+                    let problem = Problem::from(failure);
+                    if tries < most_tries && Instant::now() + backoff(tries) < clock.overtime() {
+                        self.log.notice(&format!(
+                            "Loading the page again, because {}.",
+                            problem.message
+                        ));
+                        tokio::time::sleep(backoff(tries)).await;
+                        continue;
                     }
-                };
+                    Err(problem)
+                }
+            };
             if let Some(first) = without_email {
                 return fuller(first, result);
             }
@@ -156,9 +165,11 @@ impl PageReader<'_> {
         let url = parse_url(&target)?;
         let same_origin = url.origin() == page.origin();
         let options = ReadOptions { whole_page: same_origin, ..self.options };
+        let queued = QueueTime::start();
         let first = self.reader.read_url(&url, options, download_by, deadline).await;
         match self.with_email(&url, &first).filter(|_| same_origin) {
             Some(url) => {
+                let [download_by, deadline] = [download_by, deadline].map(|at| queued.extend(at));
                 fuller(first, self.reader.read_url(&url, options, download_by, deadline).await)
             }
             None => first,

@@ -80,11 +80,11 @@ impl Task<'_> {
             email: &self.job.email,
             submit_url: self.config.submit_url.as_ref(),
             options: ReadOptions::for_preview(&self.session.profile()),
+            screenshots: self.config.screenshots,
         };
         let mut screenshot = None;
-        let wanted = self.config.screenshots.then_some(&mut screenshot);
         let TaskPage { evidence, mut endpoints, unfetched } =
-            reader.gather(self.chain, &page, wanted).await?;
+            reader.gather(self.chain, &page, &mut screenshot).await?;
         if !endpoints.has_likely()
             && let Ok(Some(url)) = past_runs::grader_of(self.run, &page).await
         {
@@ -130,7 +130,7 @@ impl Task<'_> {
                 }
                 Unsolved::Model(ModelError::OutOfTime(problem)) if nothing_sent => {
                     // Skipping sooner would only start the next task's clock with no model to use.
-                    tokio::time::sleep_until(self.clock.solve_by).await;
+                    tokio::time::sleep_until(self.clock.solve_by()).await;
                     problem
                 }
                 Unsolved::Model(error) => error.into(),
@@ -155,7 +155,7 @@ impl Task<'_> {
             }
             if self.chain.current.can_move_on()
                 || prompt.seed >= MAX_CONVERSATIONS
-                || Instant::now() >= self.clock.overtime
+                || Instant::now() >= self.clock.overtime()
             {
                 return Err(problem);
             }
@@ -184,7 +184,7 @@ impl Task<'_> {
         let (mut input, mut invalid, mut can_change) = (Input::Task(prompt), 0, true);
         while !self.is_settled() {
             let current = &self.chain.current;
-            if current.sent.len() >= most_sent || Instant::now() >= self.clock.overtime {
+            if current.sent.len() >= most_sent || Instant::now() >= self.clock.overtime() {
                 return Err(Unsolved::Stop(Problem::new("its tries or its time are used up")));
             }
             let solution = match self.session.turn(input, self.clock.limit(current)).await {

@@ -5,6 +5,7 @@
   const now = performance.now.bind(performance);
   const postTask = globalThis.scheduler?.postTask.bind(scheduler);
   const stringify = JSON.stringify;
+  const windowName = Object.getOwnPropertyDescriptor(globalThis, "name").get;
 
   // A proxy keeps the name, length and source text of what it wraps.
   const wrap = (owner, name, around) => {
@@ -205,8 +206,35 @@
     };
   };
 
-  // Keeps a page that has been read from doing anything later.
-  const rest = () => timers.forEach((_, id) => clearTimeout(id));
+  // Whether the page may leave something behind, besides cookies, or act when it is left.
+  let stores = false;
+  const storing = (call) => ((stores = true), call());
+  for (const [owner, names] of [
+    [globalThis, ["localStorage", "sessionStorage", "indexedDB", "caches"]],
+    [Navigator.prototype, ["serviceWorker", "storage", "storageBuckets", "locks"]],
+  ]) {
+    for (const name of names) {
+      const descriptor = Object.getOwnPropertyDescriptor(owner, name);
+      wrap(descriptor, "get", storing);
+      if (descriptor) Object.defineProperty(owner, name, descriptor);
+    }
+  }
+  for (const name of ["webkitRequestFileSystem", "fetchLater"]) wrap(globalThis, name, storing);
+  for (const name of ["Worker", "SharedWorker"].filter((name) => name in globalThis)) {
+    const construct = (...args) => storing(() => Reflect.construct(...args));
+    globalThis[name] = new Proxy(globalThis[name], { construct });
+  }
+  const LEAVING = ["beforeunload", "pagehide", "pageswap", "unload", "visibilitychange"];
+  wrap(EventTarget.prototype, "addEventListener", (call, [type]) =>
+    LEAVING.includes(type) ? storing(call) : call(),
+  );
+
+  // Keeps a page that has been read from doing anything later, and says whether it stores.
+  const rest = () => {
+    timers.forEach((_, id) => clearTimeout(id));
+    const acts = LEAVING.some((type) => globalThis[`on${type}`] || document[`on${type}`]);
+    return stores || acts || Boolean(windowName.call(globalThis));
+  };
 
   Object.defineProperty(globalThis, "__sleuth", { value: { wrap, probe, rest } });
 })();

@@ -89,6 +89,7 @@ impl Browser {
     /// Ends the browser and removes its profile. A later page starts it again.
     pub async fn close(&self) {
         if let Some(process) = self.0.process.lock().await.take() {
+            self.0.spares.clear();
             process.end().await;
         }
     }

@@ -4,14 +4,19 @@ DATA ?=
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 TOOLS := $(CARGO_TARGET_DIR)/python-tools
 PEERS := $(CARGO_TARGET_DIR)/python-peers
+MODEL_PEERS := $(CARGO_TARGET_DIR)/python-model-peers
 PACKING := $(CARGO_TARGET_DIR)/python-packing
 RELEASE := $(CARGO_TARGET_DIR)/release/sleuth
+# BINARY=FILE packs, checks or measures a binary that is already built.
+SLEUTH := $(or $(BINARY),$(RELEASE))
+BUILD := $(if $(BINARY),,build)
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 # With the whole workspace selected, an example shares the binary's dependencies as they were built.
 EXAMPLE := cargo run --locked --release --example
 export PYTHON_TOOLS := $(abspath $(TOOLS))
 PYTHON_SOURCE = $(shell git ls-files '*.py' | grep -v '/tests/')
 
-.PHONY: bench build check-install demo dist test lint format python-tools
+.PHONY: bench bench-models bench-quota build check-install demo dist test lint format python-tools
 
 build:
 	scripts/install-packages.sh build
@@ -21,14 +26,14 @@ demo: build
 	scripts/install-packages.sh run
 	"$(RELEASE)" demo
 
-# The wheel and the archive. BINARY=FILE packs a binary that is already built.
-dist: $(if $(BINARY),,build) $(PACKING)/ready
-	PATH="$(PACKING)/bin:$$PATH" deploy/pack.sh "$(or $(BINARY),$(RELEASE))" dist
+# The wheel and the archive.
+dist: $(BUILD) $(PACKING)/ready
+	PATH="$(PACKING)/bin:$$PATH" deploy/pack.sh "$(SLEUTH)" dist
 
-# Installs the wheel, the archive and the image's last stage in fresh Debian roots. Run it as root.
+# Installs the wheel, the archive and the image's last stage in fresh Debian roots.
 check-install: dist
 	scripts/install-packages.sh roots
-	PYTHONPATH=bench python3 deploy/check_install.py dist "$(CARGO_TARGET_DIR)/roots"
+	$(AS_ROOT) env PYTHONPATH=bench python3 deploy/check_install.py dist "$(CARGO_TARGET_DIR)/roots"
 
 test: lint
 	scripts/install-packages.sh run test
@@ -37,19 +42,31 @@ test: lint
 	python3 bench/chaos.py "$(CARGO_TARGET_DIR)/debug/sleuth" --chains 8 --seconds-between-kills 3
 
 # See docs/benchmarks.md.
-bench: build $(PEERS)/ready
+bench: $(BUILD) $(PEERS)/ready
 	scripts/install-packages.sh run test
-	python3 bench/overhead.py "$(RELEASE)" --python "$(PEERS)/bin/python"
-	python3 bench/overhead.py "$(RELEASE)" --python "$(PEERS)/bin/python" --pace 9
-	python3 bench/overhead.py "$(RELEASE)" --solvers sleuth --tasks 200
-	python3 bench/load.py "$(RELEASE)"
-	python3 bench/chaos.py "$(RELEASE)"
-	python3 bench/evaluation.py "$(RELEASE)"
-	$(EXAMPLE) speed
-	"$(PEERS)/bin/python" bench/peers/inference.py
+	python3 bench/overhead.py "$(SLEUTH)" --python "$(PEERS)/bin/python"
+	python3 bench/overhead.py "$(SLEUTH)" --solvers sleuth_no_floor --tasks 200
+	python3 bench/evaluation.py "$(SLEUTH)"
+	python3 bench/load.py "$(SLEUTH)"
+	python3 bench/chaos.py "$(SLEUTH)"
 ifneq ($(DATA),)
-	PATH="$(PEERS)/bin:$$PATH" python3 bench/formats.py "$(RELEASE)" "$(DATA)"
-	python3 bench/tables.py "$(RELEASE)" "$(DATA)/tables" --python "$(PEERS)/bin/python"
+	PATH="$(PEERS)/bin:$$PATH" python3 bench/formats.py "$(SLEUTH)" "$(DATA)"
+endif
+
+# These wait out rate limits.
+bench-quota: $(BUILD) $(PEERS)/ready
+	scripts/install-packages.sh run
+	python3 bench/overhead.py "$(SLEUTH)" --python "$(PEERS)/bin/python" --pace 9
+	python3 bench/free_tier.py "$(SLEUTH)"
+	python3 bench/free_tier.py "$(SLEUTH)" --calls 3
+
+# These download models, and compile llama.cpp.
+bench-models: $(BUILD) $(MODEL_PEERS)/ready
+	scripts/install-packages.sh run test
+	$(EXAMPLE) speed
+	"$(MODEL_PEERS)/bin/python" bench/peers/inference.py
+ifneq ($(DATA),)
+	python3 bench/tables.py "$(SLEUTH)" "$(DATA)/tables" --python "$(MODEL_PEERS)/bin/python"
 	$(EXAMPLE) retrieval_quality -- "$(DATA)/retrieval"
 endif
 
@@ -69,8 +86,9 @@ python-tools: $(TOOLS)/ready
 
 $(TOOLS)/ready: scripts/requirements.txt
 $(PEERS)/ready: bench/peers/requirements.txt
+$(MODEL_PEERS)/ready: bench/peers/requirements-models.txt
 $(PACKING)/ready: deploy/requirements.txt
-$(TOOLS)/ready $(PEERS)/ready $(PACKING)/ready:
+$(TOOLS)/ready $(PEERS)/ready $(MODEL_PEERS)/ready $(PACKING)/ready:
 	scripts/install-packages.sh build python
 	python3 -m venv --clear "$(@D)"
 	"$(@D)/bin/pip" install --quiet --requirement $^

@@ -1,7 +1,8 @@
 """Measures what Sleuth and its peers spend on a chain when the model answers at once.
 
-The model is a script, so this shows overhead only, never accuracy. The baseline runs twice: in
-the four steps that its prompt and tools lead to, and at its best, in two.
+The model is a script, so this shows overhead only, never accuracy. Sleuth runs with and without
+its least time for a task. The baseline runs in the four steps that its prompt and tools lead to,
+and at its best, in two.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import re
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -32,6 +34,7 @@ class Trial:
     page: str = ""
     request_bytes: list[int] = field(default_factory=list)
     right_at: list[float] = field(default_factory=list)
+    calls_until_right: int = 0
 
     def model(self, handler: Handler) -> None:
         body = handler.body()
@@ -44,6 +47,7 @@ class Trial:
         status, reply, headers = harness.forward(handler, self.site, body)
         if body and json.loads(reply)["correct"]:
             self.page = json.loads(reply)["url"]
+            self.calls_until_right = len(self.request_bytes)
             self.right_at.append(time.perf_counter())
         handler.reply(status, reply, headers)
 
@@ -97,20 +101,23 @@ def best_baseline_script(trial: Trial, messages: list[dict[str, Any]]) -> dict[s
 
 
 def code_agent_script(trial: Trial, messages: list[dict[str, Any]]) -> dict[str, Any]:
+    """Its best case: one step sums, submits and shows the next page."""
     if not trial.page:
         code = "final_answer('Done.')"
-    elif len(trial.request_bytes) % 2 == 0:
+    elif not trial.request_bytes:
         code = f"print(render({trial.page!r}))"
     else:
         url, payload = trial.envelope()
         table = f"pd.read_csv(download({trial.linked_file(messages[-1])!r}, 'data.csv'))"
         envelope = f"dict({payload!r}, answer=int({table}['value'].sum()))"
-        code = f"import pandas as pd\nprint(post({url!r}, {envelope}))"
+        post = f"page = json.loads(post({url!r}, {envelope}))['url']"
+        code = f"import json\nimport pandas as pd\n{post}\nprint(page and render(page))"
     return harness.completion({"content": f"<code>\n{code}\n</code>"})
 
 
 SCRIPTS: dict[str, Script] = {
     "sleuth": sleuth_script,
+    "sleuth_no_floor": sleuth_script,
     "baseline": baseline_script,
     "baseline_best": best_baseline_script,
     "code_agent": code_agent_script,
@@ -118,13 +125,11 @@ SCRIPTS: dict[str, Script] = {
 
 
 def solver(name: str, args: argparse.Namespace, model: str, pace: int) -> Solver:
-    if name == "sleuth":
-        return harness.sleuth(
-            args.sleuth,
-            model,
-            SLEUTH_REQUESTS_PER_MINUTE=str(pace),
-            **dict(pair.split("=") for pair in args.setting),
-        )
+    if name.startswith("sleuth"):
+        settings = dict(pair.split("=", 1) for pair in args.setting)
+        # An empty value leaves the default.
+        settings["SLEUTH_QUIZ__MIN_SECONDS"] = "0" if name == "sleuth_no_floor" else ""
+        return harness.sleuth(args.sleuth, model, SLEUTH_REQUESTS_PER_MINUTE=str(pace), **settings)
     program = Path(__file__).resolve().with_name("peers") / f"{name.removesuffix('_best')}.py"
     variables = {
         "OPENAI_BASE_URL": f"{model}/v1",
@@ -145,7 +150,7 @@ def measure(name: str, args: argparse.Namespace) -> None:
             with solver(name, args, model, args.pace) as server:
                 starts.append(server.start_seconds)
         with solver(name, args, model, args.pace) as server:
-            if name == "sleuth":
+            if name.startswith("sleuth"):
                 server.wait_until_warm()
             time.sleep(2)
             pid = server.process.pid
@@ -154,7 +159,7 @@ def measure(name: str, args: argparse.Namespace) -> None:
             posted = time.perf_counter()
             server.solve(trial.page, EMAIL)
             harness.wait_for(lambda: len(trial.right_at) == args.tasks, args.tasks * 60, pause=0.2)
-            calls = trial.request_bytes[: len(trial.request_bytes) // args.tasks * args.tasks]
+            calls = trial.request_bytes[: trial.calls_until_right]
     times = [after - before for before, after in pairwise([posted, *trial.right_at])]
     figures = {
         "calls a task": len(calls) / args.tasks,
@@ -181,8 +186,9 @@ def main() -> None:
     parser.add_argument("--pace", type=int, default=0, help="requests a minute; 0 is no limit")
     parser.add_argument("--setting", action="append", default=[], metavar="SLEUTH_NAME=VALUE")
     args = parser.parse_args()
-    for name in args.solvers:
-        measure(name, args)
+    # Under a rate limit the solvers mostly wait, so they can share the cores.
+    with ThreadPoolExecutor(len(args.solvers) if args.pace else 1) as pool:
+        list(pool.map(lambda name: measure(name, args), args.solvers))
 
 
 if __name__ == "__main__":

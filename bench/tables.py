@@ -57,7 +57,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sleuth", type=Path)
     parser.add_argument("tables", type=Path)
-    parser.add_argument("--python", type=Path, help="with peers/requirements.txt; adds smolagents")
+    parser.add_argument("--python", type=Path, help="has peers/requirements-models.txt")
     args = parser.parse_args()
     rows = ask_sleuth(args.sleuth, args.tables)
     tuned, held_out = rows[: len(rows) // 2], rows[len(rows) // 2 :]

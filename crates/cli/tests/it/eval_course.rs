@@ -20,7 +20,7 @@ use crate::support::{Sleuth, assert_holds, eventually};
 const SUBMIT: [&str; 5] =
     ["--submit", "--username", "ada", "--agent-code", "https://example.com/code"];
 
-async fn course(questions: Value) -> Site {
+pub(crate) async fn course(questions: Value) -> Site {
     Site::start(move |hit, _| match hit.route() {
         "/questions" => reply(200, questions.clone()),
         "/files/served" => file("text/plain", "from the course"),
@@ -36,15 +36,15 @@ async fn course(questions: Value) -> Site {
 }
 
 /// A data set's name that no other test, and no earlier run of this one, has in the cache.
-struct Dataset(String);
+pub(crate) struct Dataset(pub(crate) String);
 
 impl Dataset {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(format!("stand-in/set{}", fastrand::u64(..)))
     }
 
     /// A hub that serves `files` to the holder of the token `hub-token-31`.
-    async fn serve(&self, files: Vec<(&'static str, Vec<u8>)>) -> Site {
+    pub(crate) async fn serve(&self, files: Vec<(&'static str, Vec<u8>)>) -> Site {
         let root = format!("/datasets/{}/resolve/main/2023/", self.0);
         Site::start(move |hit, _| {
             let found = files.iter().find(|(name, _)| hit.route() == format!("{root}{name}"));

@@ -30,6 +30,7 @@ def import_graph(source: Path) -> dict[Module, set[Module]]:
         parts = file.relative_to(source).with_suffix("").parts
         if "tests" not in parts:
             text = re.split(r"#\[cfg\(test\)\]\s*mod \w+ \{", file.read_text())[0]
+            text = re.sub(r"pub\(in [\w:]+\)", "pub", text)
             is_root = parts[-1] == "mod" or parts in [("lib",), ("main",)]
             code[parts[:-1] if is_root else parts] = NOT_CODE.sub("", text)
     exports = {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{QuestionSet, Scoring, Submitter};
+use super::{QuestionSet, Report, Scoring, Submitter, Totals};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EvalJob {
@@ -51,5 +51,26 @@ impl EvalJob {
     /// A job that is repeated has no `out`, so it has only new answers to score.
     pub(super) fn asks(&self) -> bool {
         !self.score_only || self.out.is_none()
+    }
+
+    /// What to tell someone who submits the answers in `report`.
+    pub fn submit_warnings(&self, report: &Report) -> Vec<String> {
+        let Totals { total, answered, .. } = report.totals;
+        let mut warnings = Vec::new();
+        if !matches!(self.set, QuestionSet::Course(_)) {
+            warnings.push(
+                "these questions did not come from the course, which scores only its own".into(),
+            );
+        }
+        if self.level.is_some() || self.limit.is_some_and(|limit| limit as usize <= total) {
+            warnings.push(format!("a level or a limit chose {total} of the questions, and any others will count as wrong"));
+        }
+        if answered < total {
+            let missing = total - answered;
+            warnings.push(format!(
+                "{missing} of {total} tasks failed or never ran, and will count as wrong"
+            ));
+        }
+        warnings
     }
 }

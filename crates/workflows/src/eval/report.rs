@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cost, EvalJob, QuestionSet, Row, Scorer, Scoring, Totals};
+use super::{Cost, Row, Scorer, Scoring, Totals};
 
 /// Raise this when an older Sleuth would misread the file.
 pub(super) const FORMAT: u32 = 1;
@@ -111,27 +111,6 @@ impl Report {
         self.earlier_setups.push(std::mem::replace(&mut self.setup, setup));
         let has_answers = self.tasks.iter().any(|row| row.answer.is_some());
         self.earlier_setups.retain(|earlier| has_answers && *earlier != self.setup);
-    }
-
-    /// What to tell someone who submits these answers.
-    pub fn submit_warnings(&self, job: &EvalJob) -> Vec<String> {
-        let Totals { total, answered, .. } = self.totals;
-        let mut warnings = Vec::new();
-        if !matches!(job.set, QuestionSet::Course(_)) {
-            warnings.push(
-                "these questions did not come from the course, which scores only its own".into(),
-            );
-        }
-        if job.level.is_some() || job.limit.is_some_and(|limit| limit as usize <= total) {
-            warnings.push(format!("a level or a limit chose {total} of the questions, and any others will count as wrong"));
-        }
-        if answered < total {
-            let missing = total - answered;
-            warnings.push(format!(
-                "{missing} of {total} tasks failed or never ran, and will count as wrong"
-            ));
-        }
-        warnings
     }
 }
 

@@ -225,7 +225,7 @@ impl Evaluation<'_> {
             run.log.notice("These answers have been submitted, and are not sent again.");
             return Ok(());
         }
-        for warning in report.submit_warnings(job) {
+        for warning in job.submit_warnings(report) {
             run.log.notice(&format!("warning: {warning}"));
         }
         self.results.submitted(submit::send(config, job, report, submitter).await?).await

@@ -50,7 +50,7 @@ impl Results {
     ) -> Result<Self, Problem> {
         let report = load_report(&engine.store, &run.id).await?;
         let submit_warnings = match (&report, engine.store.job(&run.id).await?) {
-            (Some(report), Job::Eval(job)) => report.submit_warnings(&job),
+            (Some(report), Job::Eval(job)) => job.submit_warnings(report),
             _ => Vec::new(),
         };
         let (engine, run, viewer) = (engine.clone(), run.clone(), viewer.cloned());

@@ -51,6 +51,7 @@ bench: $(BUILD) $(PEERS)/ready
 	python3 bench/chaos.py "$(SLEUTH)"
 ifneq ($(DATA),)
 	PATH="$(PEERS)/bin:$$PATH" python3 bench/formats.py "$(SLEUTH)" "$(DATA)"
+	python3 bench/folder.py "$(SLEUTH)" "$(DATA)/research"
 endif
 
 # These wait out rate limits.

@@ -10,6 +10,7 @@ prompts! {
     ASK = "ask",
     BLOCK_FAILED = "block_failed",
     BLOCK_RAN = "block_ran",
+    CATALOGUE = "catalogue",
     CUT_OFF = "cut_off",
     DATABASE = "database",
     DROPPED = "dropped",

@@ -161,9 +161,7 @@ impl<'a> InputFile<'a> {
 
     /// Where `part` goes when it is taken out of this file: `a.zip` has the folder `a_zip`.
     pub(crate) fn part_name(&self, part: &str) -> String {
-        let (folder, file) = self.name.split_at(self.name.rfind('/').map_or(0, |slash| slash + 1));
-        let suffix = if file.contains('.') { "" } else { "_files" };
-        format!("{folder}{}{suffix}/{part}", file.replace('.', "_"))
+        parts_folder(self.name) + part
     }
 
     /// Writes a part of this file, over any earlier copy, and gives its name.
@@ -185,4 +183,11 @@ impl<'a> InputFile<'a> {
         Problem::new(format!("{} is encrypted", self.name))
             .hint("open it in Python with its password, or get a copy without one")
     }
+}
+
+/// Where the members and pictures of the file `name` are saved. It ends in a slash.
+pub fn parts_folder(name: &str) -> String {
+    let (folder, file) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+    let suffix = if file.contains('.') { "" } else { "_files" };
+    format!("{folder}{}{suffix}/", file.replace('.', "_"))
 }

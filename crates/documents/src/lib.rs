@@ -36,7 +36,10 @@ pub use database::{
 pub use decode::decode_text;
 pub use document::{Column, Document, Link, LinkKind, MediaFile, MediaKind, Options, Table};
 pub use formats::parquet::parquet_rows;
+pub use input::parts_folder;
 pub use limits::Limits;
+pub use markdown::count;
 pub use media_type::media_type;
 pub use reader::Reader;
+pub use table::literal as python_literal;
 pub use worker::run_worker_if_asked;

@@ -52,7 +52,7 @@ pub(crate) fn fence(language: &str, body: &str) -> String {
 }
 
 /// `1 row`, `2 rows`.
-pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     match number.try_into().unwrap_or(u64::MAX) {
         1 => format!("1 {noun}"),
         number => format!("{number} {noun}s"),

@@ -47,6 +47,35 @@ impl Reader {
         off_runtime(name, move || serde_json::from_slice(&json).ok()).await
     }
 
+    /// Many small files for the cost of one child process. The results are in the order of `names`.
+    pub async fn read_several(
+        &self,
+        folder: &Folder,
+        names: &[String],
+        options: &Options,
+        deadline: Instant,
+    ) -> Vec<Result<Document, Problem>> {
+        let operation = Operation::Documents(names.to_vec(), options.clone());
+        if let [first, _, ..] = names
+            && let Ok(json) = self.run(folder, first, operation, deadline).await
+            && let Ok(all) = off_runtime(first, move || serde_json::from_slice(&json).ok()).await
+        {
+            return all;
+        }
+        // A file that crashes its parser must not take the others with it.
+        let mut all = Vec::new();
+        for name in names {
+            all.push(self.read(folder, name, options, deadline).await);
+        }
+        all
+    }
+
+    /// Changes with anything but the file and the options that could change a result.
+    pub fn fingerprint(&self) -> String {
+        let program = std::env::current_exe().and_then(|path| path.metadata()?.modified());
+        format!("{:?} {:?} {:?}", program.ok(), self.limits, self.programs)
+    }
+
     /// The sound of an audio or video file, at 16 kHz in one channel.
     pub async fn samples(
         &self,

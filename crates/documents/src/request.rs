@@ -31,6 +31,8 @@ pub(crate) struct ParseRequest {
 pub(crate) enum Operation {
     /// A `Document`, as JSON.
     Document(Options),
+    /// A `Document` or a `Problem` for each of these files, as JSON.
+    Documents(Vec<String>, Options),
     /// Little-endian `f32` samples.
     Samples,
     /// A `MediaFile`, as JSON.
@@ -49,26 +51,33 @@ impl ParseRequest {
     }
 
     fn work(&self) -> Result<Vec<u8>, Problem> {
-        let context = ParseContext {
-            folder: Folder::at(&self.folder)?,
+        let (folder, plain) = (Folder::at(&self.folder)?, Options::default());
+        let deadline = Instant::now() + self.time.mul_f32(0.85);
+        // Each file has the limits to itself.
+        let context = || ParseContext {
+            folder: folder.clone(),
             limits: self.limits.clone(),
             programs: self.programs.clone(),
-            deadline: Instant::now() + self.time.mul_f32(0.85),
+            deadline,
             bytes_left: Cell::new(limits::bytes(self.limits.unpacked_mb)),
             members_left: Cell::new(self.limits.members),
         };
-        let plain = Options::default();
-        let options =
-            if let Operation::Document(options) = &self.operation { options } else { &plain };
-        let input = InputFile::new(&context, &self.name, options, formats::read)?;
-        if !matches!(self.operation, Operation::Document(_)) {
-            input.check_size()?;
-        }
-        let reply = match self.operation {
-            Operation::Document(_) => serde_json::to_vec(&formats::read(&input)?),
-            Operation::Picture { page } => serde_json::to_vec(&formats::picture(&input, page)?),
+        let read = |name: &String, options| {
+            formats::read(&InputFile::new(&context(), name, options, formats::read)?)
+        };
+        let context = context();
+        let media = || {
+            let input = InputFile::new(&context, &self.name, &plain, formats::read)?;
+            input.check_size().map(|()| input)
+        };
+        let reply = match &self.operation {
+            Operation::Document(options) => serde_json::to_vec(&read(&self.name, options)?),
+            Operation::Documents(names, options) => {
+                serde_json::to_vec(&Vec::from_iter(names.iter().map(|name| read(name, options))))
+            }
+            Operation::Picture { page } => serde_json::to_vec(&formats::picture(&media()?, *page)?),
             Operation::Samples => {
-                Ok(sound::samples(&input)?.iter().flat_map(|s| s.to_le_bytes()).collect())
+                Ok(sound::samples(&media()?)?.iter().flat_map(|s| s.to_le_bytes()).collect())
             }
         };
         reply.map_err(|_| crashed(&self.name))

@@ -219,7 +219,10 @@ impl Runner {
         };
         run.log.emit(Event::RunStarted { kind: job.kind(), input: run.summary.input.clone() });
         run.log.flush().await;
-        let due = tokio::time::Instant::now() + self.shared.settings.ask_deadline;
+        // A quiz gives each of its tasks a nearer time.
+        let format = if let Job::Ask(job) = job { job.format } else { Default::default() };
+        let due =
+            tokio::time::Instant::now() + configs::question_time(&self.shared.settings, format);
         sleuth_agent::due_at(due, execute(&self.shared, self, run, job)).await
     }
 

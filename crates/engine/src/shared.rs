@@ -11,7 +11,9 @@ use sleuth_inference::{Hub, LocalChat, Whisper};
 use sleuth_providers::Models;
 use sleuth_recall::Recall;
 use sleuth_sandbox::Sandbox;
-use sleuth_session::{Converters, Network, PageCaches, PythonService, RunModels, Services, Spent};
+use sleuth_session::{
+    Converters, Network, PageCaches, ParseCache, PythonService, RunModels, Services, Spent,
+};
 use sleuth_web::sources::Sources;
 use sleuth_web::{Browser, Policy, WebSession};
 use sleuth_workflows::eval::EvalConfig;
@@ -102,6 +104,10 @@ impl Shared {
             },
             converters: Converters {
                 documents: self.reader.clone(),
+                parsed: ParseCache::new(
+                    sleuth_store::parsed_folder(&settings.home()?),
+                    &self.reader,
+                ),
                 hosted_speech: self.models.speech().filter(|_| !settings.offline),
                 local_speech: Arc::clone(&self.whisper),
             },

@@ -1,4 +1,4 @@
-//! Internal to Sleuth: hybrid retrieval of worked examples.
+//! Internal to Sleuth: retrieval of worked examples, and of passages in files.
 
 mod blocking;
 mod corpus;
@@ -6,12 +6,14 @@ mod dedup;
 mod example;
 mod fusion;
 mod indexing;
+mod passages;
 mod recall;
 mod search;
 mod store;
 
 pub use example::Example;
 pub use indexing::Indexed;
+pub use passages::Terms;
 pub use recall::{Config, Recall};
 pub use search::{Hit, Query};
 pub use store::Location;

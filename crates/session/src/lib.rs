@@ -3,6 +3,7 @@
 mod citations;
 mod databases;
 mod evidence;
+mod files;
 mod models;
 mod prompt;
 mod python;
@@ -19,8 +20,8 @@ pub use models::{Limits, RunModels, Spent};
 pub use prompt::PromptBuilder;
 pub use python::PythonService;
 pub use reader::{
-    Converters, DownloadError, LoadedDocument, Network, PageCache, PageCaches, PendingScreenshot,
-    ReadOptions, TaskReader,
+    Converters, DownloadError, LoadedDocument, Network, PageCache, PageCaches, ParseCache,
+    PendingScreenshot, ReadOptions, TaskReader,
 };
 pub use saved::SavedSession;
 pub use services::Services;

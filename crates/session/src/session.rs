@@ -12,9 +12,10 @@ use sleuth_sandbox::Execution;
 use tokio::time::Instant;
 
 use crate::citations::Checker;
+use crate::files::{self, FileIndex};
 use crate::python::Python;
 use crate::tools::{self, QuizSite};
-use crate::{PromptBuilder, SavedSession, Services, TaskReader};
+use crate::{Evidence, PromptBuilder, SavedSession, Services, TaskReader};
 
 const VARIABLES_TIME: Duration = Duration::from_secs(30);
 const CHECK_TIME: Duration = Duration::from_secs(60);
@@ -23,6 +24,7 @@ pub struct Session {
     services: Services,
     events: Arc<dyn Events>,
     reader: Arc<TaskReader>,
+    index: Arc<FileIndex>,
     /// Or why there is none.
     python: Result<Arc<Python>, Problem>,
     tools: Toolbox,
@@ -53,6 +55,7 @@ impl Session {
             python.process.set_sql_handler(services.databases.clone());
         }
         let Services { network, converters, mask, .. } = services.clone();
+        let index = Arc::new(FileIndex::new(folder.clone(), converters.clone()));
         let reader = Arc::new(TaskReader::new(
             folder,
             network,
@@ -62,7 +65,18 @@ impl Session {
             Arc::clone(&events),
         ));
         let (tools, history, state, downloads, own_files) = Default::default();
-        Self { services, events, reader, python, tools, history, state, downloads, own_files }
+        Self {
+            services,
+            events,
+            reader,
+            index,
+            python,
+            tools,
+            history,
+            state,
+            downloads,
+            own_files,
+        }
     }
 
     /// Runs the loop on `input`, until the model answers or a limit is reached.
@@ -96,6 +110,17 @@ impl Session {
             state: &mut self.state,
         };
         agent.run(self.services.models.budget(deadline)).await
+    }
+
+    /// The evidence for files that are too many to preview one by one.
+    pub async fn catalogue(
+        &self,
+        names: Vec<String>,
+        question: &str,
+        deadline: Instant,
+    ) -> Evidence {
+        let (readers, events) = ((&self.index, self.reader.as_ref()), self.events.as_ref());
+        files::catalogue(readers, names, question, &self.profile(), events, deadline).await
     }
 
     /// Goes on from an earlier session, whose files are in this one's folder. Returns what the model
@@ -180,6 +205,7 @@ impl Session {
         tools::available(
             &self.services,
             &self.reader,
+            &self.index,
             self.python.as_ref().ok(),
             &self.events,
             quiz,

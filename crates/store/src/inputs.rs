@@ -128,6 +128,9 @@ impl InputPool {
                 let _ = std::fs::remove_file(dangling);
             }
         }
+        let digests = used.iter().filter_map(|file| file.path.file_name()).collect();
+        let home = self.0.parent().unwrap_or(&self.0);
+        crate::parsed::remove_stale(home, &digests, !unused.is_empty());
         (used.iter().map(|file| file.inode).collect(), used.iter().map(|file| file.bytes).sum())
     }
 }

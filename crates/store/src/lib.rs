@@ -7,6 +7,7 @@ mod input_folders;
 mod input_names;
 mod inputs;
 mod log;
+mod parsed;
 mod prune;
 mod records;
 mod requests;
@@ -17,6 +18,7 @@ mod store;
 
 pub use inputs::Upload;
 pub use log::RunLog;
+pub use parsed::parsed_folder;
 pub use prune::{Retention, prune};
 pub use records::{Record, RunSummary, now_millis};
 pub use requests::{WholeRequest, requests};

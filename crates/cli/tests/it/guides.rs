@@ -80,6 +80,31 @@ async fn the_quiz_guide_leads_from_set_up_to_a_solved_chain() {
 }
 
 #[tokio::test]
+async fn the_data_guide_leads_from_a_question_to_a_replay() {
+    let [ask, explain, follow_up, again] = blocks(include_str!("../../../../docs/data.md"));
+    let model = Model::start(|asked| match asked.news() {
+        news if news.contains("each region") => {
+            code("answer(df.groupby('region').units.sum().to_dict())")
+        }
+        news => {
+            let load = news.split('`').find(|span| span.starts_with("pd.")).unwrap_or("None");
+            code(&format!("df = {load}\nanswer(df.units.sum())"))
+        }
+    });
+    let sleuth = Sleuth::with(&model.await).await;
+    sleuth.write("sales/july.csv", "region,units\nNorth,1\nSouth,2\n");
+    sleuth.write("sales/august.csv", "region,units\nNorth,10\nSouth,20\n");
+
+    assert_eq!(shell(&sleuth, ask).await.stdout, "33\n3\n");
+    assert_holds(&shell(&sleuth, explain).await.stdout, "omputed");
+    assert_holds(&shell(&sleuth, follow_up).await.stdout, r#""South":2"#);
+    let listed = sleuth.run(&["runs", "list"]).await.stdout;
+    let again = again.replace("RUN", listed.split_whitespace().next().unwrap());
+    assert_holds(&shell(&sleuth, &again).await.stdout, r#""South":20"#);
+    assert_holds(&std::fs::read_to_string(sleuth.path().join("work.py")).unwrap(), "groupby");
+}
+
+#[tokio::test]
 async fn the_course_guide_leads_to_a_submission_a_comparison_and_a_leaderboard_file() {
     let [init, answering, submit, measure, enter] =
         blocks(include_str!("../../../../docs/course.md"));

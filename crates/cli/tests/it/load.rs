@@ -6,7 +6,7 @@ use sleuth_agent::RunStatus;
 
 use crate::support::model::{Model, answer, code};
 use crate::support::processes::descendants;
-use crate::support::quiz::{SUBMIT_HERE, Site};
+use crate::support::quiz::Site;
 use crate::support::{Server, Sleuth, assert_holds, eventually};
 
 const NEVER: Duration = Duration::from_secs(3_600);

@@ -18,6 +18,7 @@ mod eval_format;
 mod eval_scoring;
 mod explain;
 mod export;
+mod folders;
 mod free_tier;
 mod guides;
 mod init;

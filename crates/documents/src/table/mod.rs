@@ -28,6 +28,6 @@ pub(crate) use cell::is_typed;
 pub(crate) use excerpt::Excerpt;
 pub(crate) use finder::{Finder, SAMPLE_ROWS};
 pub(crate) use origin::{Lines, Origin};
-pub(crate) use python::literal;
+pub use python::literal;
 pub(crate) use scan::Scan;
 pub(crate) use summary::{Summary, present_all};

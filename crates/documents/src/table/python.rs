@@ -1,7 +1,7 @@
 //! Writing Python.
 
 /// `text` as a Python string. Whatever it holds stays text, in code and in a Markdown code span.
-pub(crate) fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     let mut out = String::from("'");
     for c in text.chars() {
         match c {

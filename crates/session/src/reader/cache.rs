@@ -9,7 +9,9 @@ use url::Url;
 
 use super::{LoadedDocument, ReadOptions, SavedFile};
 
-const KEPT_DOCUMENTS: usize = 4;
+const KEPT_DOCUMENTS: usize = 16;
+/// Besides the latest document.
+const KEPT_BYTES: usize = 50_000_000;
 
 /// A file's name, size and time when it was read, since Python may change it.
 pub(super) type Key = (String, u64, Option<SystemTime>, ReadOptions);
@@ -28,7 +30,12 @@ impl DocumentCache {
     }
 
     pub(super) fn insert(&mut self, key: Key, loaded: Arc<LoadedDocument>) {
+        let mut bytes = 0;
         self.documents.truncate(KEPT_DOCUMENTS - 1);
+        self.documents.retain(|(_, kept)| {
+            bytes += kept.document.markdown.len();
+            bytes <= KEPT_BYTES
+        });
         self.documents.push_front((key, loaded));
     }
 }

@@ -1,14 +1,15 @@
 //! Shows the passages of a document that best match some words.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::ops::Range;
 
-use bm25::{Document, Language, SearchEngineBuilder};
 use regex::{RegexBuilder, RegexSetBuilder};
 use sleuth_agent::{Problem, text};
+use sleuth_recall::Terms;
 
 use super::LoadedDocument;
-use super::paging::split;
+use super::passages::{Passage, passages};
 
 /// Shown on each side of an exact match.
 const AROUND_BYTES: usize = 300;
@@ -19,35 +20,8 @@ const MAX_SCORED: usize = 2_000;
 /// Below this share of the best score, a passage has only a common word to show.
 const MIN_SHARE_OF_BEST: f32 = 0.3;
 
-struct Passage<'a> {
-    range: Range<usize>,
-    text: &'a str,
-    /// The last heading before it, whose words count as its own.
-    heading: &'a str,
-    /// The first row of the table in which it starts.
-    header_row: Option<&'a str>,
-    score: f32,
-}
-
-fn passages(whole: &str) -> Vec<Passage<'_>> {
-    let (mut start, mut heading, mut header_row) = (0, "", None);
-    let passage = |text| {
-        let range = start..start + str::len(text);
-        start = range.end;
-        let passage = Passage { range, text, heading, header_row, score: 0.0 };
-        for line in text.lines() {
-            if line.starts_with('#') {
-                heading = line;
-            }
-            header_row = line.starts_with('|').then(|| header_row.unwrap_or(line));
-        }
-        passage
-    };
-    split(whole, PASSAGE_BYTES).map(passage).collect()
-}
-
-/// Gives each passage its BM25 score, which allows for word endings and accents.
-fn score(passages: &mut [Passage], words: &str) -> Result<(), regex::Error> {
+/// Each passage's BM25 score, which allows for word endings and accents.
+fn scores(passages: &[Passage], words: &str) -> Result<Vec<f32>, regex::Error> {
     let mut scored: Vec<_> = passages.iter().enumerate().collect();
     if scored.len() > MAX_SCORED {
         let starts = words.split_whitespace().map(|word| regex::escape(text::head(word, 6)));
@@ -55,19 +29,10 @@ fn score(passages: &mut [Passage], words: &str) -> Result<(), regex::Error> {
         scored.sort_by_cached_key(|(_, it)| Reverse(starts.matches(it.text).iter().count()));
         scored.truncate(MAX_SCORED);
     }
-    let document = |(place, it): (usize, &Passage)| {
-        Document::new(place, format!("{}\n{}", it.heading, it.text))
-    };
-    let index = SearchEngineBuilder::<usize>::with_documents(
-        Language::English,
-        scored.into_iter().map(document),
-    );
-    for hit in index.build().search(words, None) {
-        if let Some(passage) = passages.get_mut(hit.document.id) {
-            passage.score = hit.score;
-        }
-    }
-    Ok(())
+    let terms: Vec<_> = scored.iter().map(|(_, passage)| passage.terms("")).collect();
+    let found = Terms::of(words).scores(&Vec::from_iter(&terms));
+    let found: HashMap<_, _> = scored.iter().map(|(place, _)| *place).zip(found).collect();
+    Ok((0..passages.len()).map(|place| found.get(&place).copied().unwrap_or(0.0)).collect())
 }
 
 /// Each place that holds `words`, in any case and however spaced, with the text around it. A match
@@ -92,21 +57,21 @@ impl LoadedDocument {
         let (markdown, file) = (&self.document.markdown, &self.saved.file);
         let too_long = |_| Problem::new("`find` is too long").hint("give a few words");
         let mut found = exact_matches(markdown, words).map_err(too_long)?;
-        let mut passages = passages(markdown);
-        score(&mut passages, words).map_err(too_long)?;
+        let passages = passages(markdown, PASSAGE_BYTES);
+        let scores = scores(&passages, words).map_err(too_long)?;
 
-        let least = passages.iter().map(|it| it.score).fold(0.0, f32::max) * MIN_SHARE_OF_BEST;
+        let least = scores.iter().copied().fold(0.0, f32::max) * MIN_SHARE_OF_BEST;
         let is_shown = |range: &Range<usize>| {
             let next = found.partition_point(|(at, _)| at + words.len() < range.start);
             found.get(next).is_some_and(|(at, _)| *at < range.end)
         };
-        let related = passages.iter().filter(|it| it.score > least && !is_shown(&it.range));
-        let related: Vec<_> = related.map(|it| (it.range.start, it.range.clone())).collect();
+        let related = passages.iter().zip(&scores);
+        let related = related.filter(|(it, score)| **score > least && !is_shown(&it.range));
+        let related: Vec<_> = related.map(|(it, _)| (it.range.start, it.range.clone())).collect();
         let exact = found.len();
         found.extend(related);
-        let passage_at =
-            |at: usize| passages.get(passages.partition_point(|it| it.range.end <= at));
-        let score_at = |at| passage_at(at).map_or(0.0, |it| it.score);
+        let passage_at = |at: usize| passages.partition_point(|it| it.range.end <= at);
+        let score_at = |at| scores.get(passage_at(at)).copied().unwrap_or(0.0);
         let (first, second) = found.split_at_mut(exact);
         for kind in [first, second] {
             kind.sort_by(|(one, _), (other, _)| score_at(*other).total_cmp(&score_at(*one)));
@@ -114,13 +79,9 @@ impl LoadedDocument {
 
         let (place, skipped) = (self.places(), (batch - 1).saturating_mul(PASSAGES_AT_ONCE));
         let show = |(at, range): &(usize, Range<usize>)| {
-            let passage = passage_at(*at);
-            let context = passage.iter().flat_map(|it| [Some(it.heading), it.header_row]).flatten();
             let own = markdown.get(range.clone()).unwrap_or_default().trim();
-            let context = context
-                .filter(|line| !own.contains(line))
-                .map(|line| format!("{}\n", text::head(line, AROUND_BYTES)));
-            format!("[{}] {}…{own}…", place(*at), context.collect::<String>())
+            let context = passages.get(passage_at(*at)).map(|passage| passage.context(own));
+            format!("[{}] {}…{own}…", place(*at), context.unwrap_or_default())
         };
         let mut shown: Vec<_> =
             found.iter().skip(skipped).take(PASSAGES_AT_ONCE).map(show).collect();

@@ -3,27 +3,17 @@
 use std::sync::Arc;
 
 use sleuth_agent::{Events, Media, Part, Problem, QueueTime};
-use sleuth_documents::{MediaFile, MediaKind, Options, Reader};
-use sleuth_inference::Whisper;
+use sleuth_documents::{MediaFile, MediaKind, Options};
 use sleuth_platform::Folder;
-use sleuth_providers::Speech;
 use tokio::time::Instant;
 
-use super::{LoadedDocument, ReadOptions};
+use super::{Converters, LoadedDocument, ReadOptions};
 
 const PICTURES: usize = 6;
 const CLIPS: usize = 4;
 /// Base64 adds a third, and a whole request must stay under 20 MB.
 const INLINE_CLIP_BYTES: u64 = 10_000_000;
 const UPLOADED_CLIP_BYTES: u64 = 24_000_000;
-
-/// What turns a file into text.
-#[derive(Clone)]
-pub struct Converters {
-    pub documents: Reader,
-    pub hosted_speech: Option<Speech>,
-    pub local_speech: Arc<Whisper>,
-}
 
 pub(super) struct MediaReader {
     pub(super) converters: Converters,

@@ -58,9 +58,13 @@ impl LoadedDocument {
         pages
     }
 
+    pub(crate) fn page_starts(&self) -> Vec<usize> {
+        self.page_headings().into_iter().map(|(start, _)| start).collect()
+    }
+
     /// Names the place of each offset in the text, as `read` takes it: `page 25`, or else `part 3`.
-    pub(super) fn places(&self) -> impl Fn(usize) -> String {
-        let pages: Vec<_> = self.page_headings().into_iter().map(|(start, _)| start).collect();
+    pub(crate) fn places(&self) -> impl Fn(usize) -> String {
+        let pages = self.page_starts();
         let parts = parts(&self.document.markdown)
             .scan(0, |at, part| Some(std::mem::replace(at, *at + part.len())));
         let (word, starts) =

@@ -109,8 +109,12 @@ impl TaskReader {
             url: saved.url.clone(),
             whole_page: options.whole_page || saved.all_content,
         };
-        let (parser, queued) = (&self.media.converters.documents, QueueTime::start());
-        let mut document = parser.read(self.folder(), &saved.file, &parsing, deadline).await?;
+        let (converters, queued) = (&self.media.converters, QueueTime::start());
+        let mut document = if options.computes && saved.url.is_none() {
+            converters.parse_cached(self.folder(), &saved.file, &parsing, deadline).await?
+        } else {
+            converters.documents.read(self.folder(), &saved.file, &parsing, deadline).await?
+        };
         if let ("duckdb", Some(python)) = (document.format.as_str(), &self.python) {
             let bytes = self.database_bytes();
             document = duckdb::preview(python, self.folder(), &saved.file, bytes, deadline).await?;

@@ -10,12 +10,14 @@ mod read;
 mod request;
 mod run_code;
 mod search;
+mod search_files;
 mod verdict;
 
 use std::sync::Arc;
 
 use sleuth_agent::{Events, Tool, Toolbox};
 
+use crate::files::FileIndex;
 use crate::python::Python;
 use crate::{Services, TaskReader};
 pub use request::QuizSite;
@@ -37,6 +39,7 @@ pub const BUILT_IN_TOOLS: &[&str] = &[
 pub(crate) fn available(
     services: &Services,
     reader: &Arc<TaskReader>,
+    index: &Arc<FileIndex>,
     python: Option<&Arc<Python>>,
     events: &Arc<dyn Events>,
     quiz: Option<QuizSite>,
@@ -58,7 +61,17 @@ pub(crate) fn available(
         browse::Browse { reader: reader(), solver: solver() },
     );
     tools.add_if(online, request::HttpRequest { reader: reader(), solver: solver(), quiz });
-    tools.add_if(online, search::Search(network.clone()));
+    let web = online.then(|| search::Search(network.clone()));
+    let files = if is_quiz { 0 } else { reader().folder().files().len() };
+    if files > 0 {
+        tools.add(search_files::SearchFiles { index: Arc::clone(index), solver: solver(), web });
+    } else if let Some(web) = web {
+        tools.add(web);
+    }
+    // For one file, `read` with `find` does as well.
+    if files == 1 && !online {
+        tools.unlist(search::Search::NAME);
+    }
     if let Some(model) = models.vision() {
         tools.add(analyze_image::AnalyzeImage {
             reader: reader(),

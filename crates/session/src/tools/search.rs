@@ -10,11 +10,11 @@ pub(super) struct Search(pub(super) Network);
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
-    query: String,
-    source: Option<SearchSource>,
-    page: Option<u32>,
+    pub(super) query: String,
+    pub(super) source: Option<SearchSource>,
+    pub(super) page: Option<u32>,
     /// Wikipedia's, such as de
-    language: Option<String>,
+    pub(super) language: Option<String>,
 }
 
 impl Tool for Search {

@@ -67,8 +67,7 @@ impl Replay<'_> {
             (store.files.task(self.of, last.task)?, downloads.into_values().collect());
         copies::link_files(&old_folder, downloads.clone(), session.folder()).await?;
         // Reading a file also unpacks it and saves its tables, which the code may load.
-        let evidence =
-            gather::evidence(session, "", [inputs, downloads].concat(), log, deadline).await;
+        let evidence = gather::previews(session, [inputs, downloads].concat(), log, deadline).await;
 
         let loads = self.compare_tables(&evidence, &turns, log, deadline).await?;
         let rewritten =

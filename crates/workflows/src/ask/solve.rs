@@ -101,7 +101,7 @@ impl Ask<'_> {
 
         let keeps_history = earlier.is_some_and(|earlier| earlier.keeps_history);
         let unseen = if keeps_history { job.files.clone() } else { inputs };
-        let mut evidence = gather::evidence(session, &job.question, unseen, log, deadline).await;
+        let mut evidence = gather::evidence(session, job, unseen, log, deadline).await;
         let attached = &self.services.databases;
         let previews = databases::previews(attached, job, earlier, session, log, deadline).await;
         evidence.0.splice(..0, previews.0);

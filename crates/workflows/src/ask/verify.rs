@@ -80,7 +80,7 @@ impl Verifier<'_> {
             files.push(name.clone());
         }
         let deadline = Instant::now() + self.time;
-        let evidence = gather::evidence(&session, &job.question, files, log, deadline).await;
+        let evidence = gather::evidence(&session, job, files, log, deadline).await;
         let values = [
             ("question", question.as_str()),
             ("answer", &text::clip(&ballot(answer), ANSWER_BYTES)),

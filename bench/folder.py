@@ -1,4 +1,4 @@
-"""Asks about a folder of Wikipedia passages: how soon the first request comes, and what it holds."""
+"""Asks about a folder of passages: how soon the first request comes, and what it holds."""
 
 import argparse
 import json
@@ -68,7 +68,9 @@ def main() -> None:
             sent = str(json.loads(body)["messages"][-1]["content"])
             held.append([starts[title] in sent for title in row["pages"]])
             largest = max(largest, len(body))
-    print(f"A needed page: {sum(map(any, held))} of {len(held)}. All of them: {sum(map(all, held))}.")
+    print(
+        f"A needed page: {sum(map(any, held))} of {len(held)}. All of them: {sum(map(all, held))}."
+    )
     print(f"The largest request: {largest / 1e3:.1f} kB")
 
 

@@ -9,7 +9,8 @@ under_each_backend!(time_is_limited, memory_is_limited, processes_are_limited, d
 const LOST: &str = "Variables and imports are lost; files are kept.]";
 
 async fn tight(backend: Backend) -> Run {
-    let limits = Limits { memory_mb: 400, disk_mb: 10, processes: 8, output_bytes: 400 };
+    let limits =
+        Limits { memory_mb: 400, disk_mb: 10, processes: 8, output_bytes: 400, sessions: 8 };
     let run = Run::with(Config { limits, ..config(backend) }, None).await;
     run.output("import os, signal, subprocess, time\nkept = 1").await;
     run

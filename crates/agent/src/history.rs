@@ -71,7 +71,15 @@ impl History {
         for message in &mut history.messages {
             mask.message(message);
             match message {
-                Message::Assistant(said) => native_replies.push(said.native.take()),
+                Message::Assistant(said) => {
+                    mask.text(&mut said.text);
+                    said.calls.iter_mut().for_each(|call| mask.text(&mut call.arguments));
+                    // A signed reply cannot be masked, so one that holds a secret is not kept.
+                    native_replies.push(said.native.take().filter(|native| {
+                        let json = serde_json::json!(native).to_string();
+                        mask.masked(&json) == json
+                    }));
+                }
                 Message::User { parts } => {
                     media_base64.extend(
                         parts.iter_mut().filter_map(Part::media).map(|media| media.base64()),

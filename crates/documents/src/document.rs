@@ -43,6 +43,8 @@ pub struct Table {
     pub load: String,
     pub columns: Vec<Column>,
     pub rows: u64,
+    /// What its preview says that could make a result wrong, such as a total among the rows.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -22,8 +22,13 @@ pub fn safe_path(wanted: &str) -> String {
 
 fn safe_step(step: &str, max_bytes: usize) -> String {
     let visible: String = step.chars().filter(|c| !c.is_control()).collect();
-    // Cutting the start keeps the extension.
-    match text::tail(&visible, max_bytes).trim_start_matches(['.', '-', ' ']).trim_end() {
+    // Both ends tell a file from others, and the end holds the extension.
+    let end = text::tail(&visible, max_bytes / 3);
+    let short = match visible.len() > max_bytes {
+        true => format!("{}~{end}", text::head(&visible, max_bytes - end.len() - 1)),
+        false => visible,
+    };
+    match short.trim_start_matches(['.', '-', ' ']).trim_end() {
         "" => "file".to_owned(),
         name => name.to_owned(),
     }

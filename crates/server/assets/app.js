@@ -39,6 +39,13 @@ function place(html) {
   else document.getElementById(fresh.dataset.into)?.append(fresh);
 }
 
+/** A browser never asks again for a picture that an outage cut off. */
+function reloadBrokenPictures() {
+  for (const picture of document.images) {
+    if (picture.complete && !picture.naturalWidth) picture.setAttribute("src", picture.getAttribute("src"));
+  }
+}
+
 function showNote(id) {
   for (const note of document.querySelectorAll("#offline, #signed-out")) note.hidden = note.id !== id;
 }
@@ -87,6 +94,7 @@ function follow(address) {
     showNote(null);
     url.searchParams.set("after", event.lastEventId);
     frame.fragments.forEach(place);
+    reloadBrokenPictures();
     finished = frame.last;
     if (finished) source.close();
   }

@@ -78,15 +78,18 @@ def sql(query: str, database: str | None = None) -> pd.DataFrame:
         with psycopg.connect(place) as server:
             server.read_only = True
             rows = server.execute(query)
+            records = rows.fetchall()
             frame = pd.DataFrame.from_records(
-                rows.fetchall(), coerce_float=True, columns=range(len(rows.description))
+                records, coerce_float=True, columns=range(len(rows.description))
             )
             for at, column in enumerate(rows.description):
                 if column.type_display == "date":
                     frame[at] = pd.to_datetime(frame[at])
                 elif column.type_display == "timestamptz":
                     frame[at] = pd.to_datetime(frame[at], utc=True)
-                elif column.type_display == "numeric" and (frame[at] % 1 == 0).all():
+                elif column.type_display == "numeric" and all(
+                    str(record[at]).lstrip("-").isdigit() for record in records
+                ):
                     frame[at] = frame[at].astype("int64")
             return frame.set_axis([column.name for column in rows.description], axis="columns")
     with open(place, "rb") as file:

@@ -52,6 +52,8 @@ async fn an_answer_comes_back_by_value_and_its_run_is_listed() {
             "id": run["id"], "kind": "ask", "status": "done", "input": "How large?", "parent": null,
             "created": run["created"], "finished": run["finished"],
             "tasks": 1, "correct": 0, "calls": 1, "input_tokens": 100, "output_tokens": 10,
+            "follows": null, "files": [], "cost": null,
+            "answer_preview": r#"{"n":1267650600228229401496703205376,"x":5.0}"#,
         }])
     );
     assert_eq!(server.get("/api/runs?offset=1").value(200).await, json!([]));

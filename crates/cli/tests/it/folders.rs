@@ -57,8 +57,9 @@ async fn an_archive_of_many_tables_is_catalogued_and_the_likeliest_is_previewed(
     let model = Model::start(sum_by_catalogue).await;
     let sleuth = Sleuth::with(&model).await;
     for number in 0..130 {
-        // A total row makes each file's call its own.
-        let rows = "North,2\n".repeat(number + 3) + &format!("Total,{}\n", 2 * (number + 3));
+        // The note below makes each file's call its own.
+        let rows = "North,2\n".repeat(number + 3)
+            + &format!("Total,{}\n\nSource: the tills of the shop\n", 2 * (number + 3));
         sleuth.write(&format!("all/day-{number}.csv"), format!("region,units\n{rows}"));
         sleuth.write(&format!("all/other-{number}.csv"), format!("key,figure_{number}\na,1\n"));
     }
@@ -66,7 +67,11 @@ async fn an_archive_of_many_tables_is_catalogued_and_the_likeliest_is_previewed(
     sleuth.run_program("tar", &["czf", "all.tgz", "all"]).await.exits(0);
 
     let ran = sleuth.run(&["ask", "Units in each region?", "-f", "all.tgz"]).await.exits(0);
-    assert_eq!(ran.stdout, "[17550,130]\n");
+    assert_eq!(ran.stdout, "[35100,130]\n");
+    assert_holds(
+        &model.asked()[0].text(),
+        "and likewise 129 other files: Data row 4 looks like a total",
+    );
     sleuth.run(&["ask", "What does an okapi weigh?", "-f", "all.tgz"]).await;
     let asked = model.asked().into_iter().find(|asked| asked.text().contains("an okapi")).unwrap();
     assert_holds(&asked.text(), "Tapir");
@@ -106,7 +111,7 @@ async fn search_ranks_passages_of_all_files_with_their_pages_even_offline() {
         answer(1),
     ];
     let model = Model::playing(replies).await;
-    let sleuth = Sleuth::with(&model).await.env("SLEUTH_OFFLINE", "true");
+    let sleuth = Sleuth::with(&model).await.env("SLEUTH_NETWORK__OFFLINE", "true");
     write_notes(&sleuth, 3);
     sleuth.run(&["ask", "Go", "-f", "notes"]).await.exits(0);
     let asked = model.asked();

@@ -39,8 +39,8 @@ fn fill_in(sleuth: &Sleuth, name: &str, value: &str) {
 
 fn practised(asked: &Asked) -> Reply {
     match asked.text() {
-        text if text.contains("the sum of") => code("answer(pd.read_csv('data.csv').value.sum())"),
         text if text.contains("the maximum") => code("answer(pd.read_csv('data.csv').value.max())"),
+        text if text.contains("the sum of") => code("answer(pd.read_csv('data.csv').value.sum())"),
         _ => answer(8),
     }
 }

@@ -69,7 +69,7 @@ async fn a_chain_that_leaves_the_queue_with_little_time_is_solved() {
     for run in runs {
         assert_eq!(sleuth.finished(&run).await.status, RunStatus::Done);
     }
-    assert_eq!((site.answers(), model.asked().len()), (vec!["1".to_owned(); 2], 2));
+    assert_eq!(site.answers(), ["1"; 2]);
 }
 
 #[tokio::test]

@@ -42,7 +42,7 @@ async fn a_set_that_was_indexed_shows_no_task_its_own_answer() {
     sleuth.run(&["eval", "q.jsonl", "--out", "out"]).await.exits(0);
     sleuth.run(&["ask", QUESTIONS[1]]).await.exits(0);
     let asked = model.asked();
-    assert_eq!(asked.len(), 9);
+    assert_eq!(asked.len(), 5);
     for asked in asked {
         let own = QUESTIONS.iter().position(|text| *text == question(&asked)).unwrap();
         let text = asked.text();

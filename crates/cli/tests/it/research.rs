@@ -171,7 +171,7 @@ async fn offline_closes_the_gate_and_offers_no_tool_that_needs_it() {
     sleuth.run(&["ask", &format!("What is at {}?", site.origin)]).await.exits(0);
 
     let asked = model.asked();
-    assert_eq!(asked[0].tools(), ["run_code", "read", "calculator", "answer"]);
+    assert_eq!(asked[0].tools(), ["run_code", "read", "calculator", "answer", "cannot_answer"]);
     asked.iter().for_each(|request| assert_holds(&request.news(), "SLEUTH_NETWORK__OFFLINE"));
     assert_eq!(site.hits().len(), 0);
 }

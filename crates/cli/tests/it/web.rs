@@ -90,6 +90,7 @@ async fn a_chain_is_watched_live_shows_why_an_answer_is_wrong_and_is_cancelled()
     })
     .await;
     let sleuth = Sleuth::with(&model).await.env("SLEUTH_QUIZ__ATTEMPTS", "1");
+    let sleuth = sleuth.env("SLEUTH_BROWSER__SCREENSHOTS", "true");
     let server = sleuth.serve().await;
     let mut browser = Browser::signed_in(&server).await;
 

@@ -32,7 +32,7 @@ async fn status_shows_the_last_outcome_and_trying_sends_one_request() {
     browser.open(&status).await;
     browser.wait_for("#models tr", "not tried openai:scripted").await;
     browser.wait_for("tr", "warning identity").await;
-    sleuth.run(&["ask", "In another process"]).await.exits(2);
+    sleuth.run(&["ask", "In another process"]).await.exits(1);
     browser.open(&status).await;
     browser.wait_for("#models tr", "failed openai:scripted The last request failed").await;
     browser.wait_for("#models tr", "Incorrect API key").await;
@@ -69,7 +69,7 @@ async fn each_step_keeps_its_picture_through_a_restart_whose_outage_is_shown() {
         ))
     };
     let model = Model::playing([draw("red"), draw("lime"), never(), draw("blue")]).await;
-    let sleuth = Sleuth::with(&model).await.env("SLEUTH_QUIZ__SCREENSHOTS", "false");
+    let sleuth = Sleuth::with(&model).await.env("SLEUTH_BROWSER__SCREENSHOTS", "false");
     let mut server = RestartableServer::start(&sleuth).await;
     let mut browser = Browser::signed_in_at(&server.origin).await;
 

@@ -69,7 +69,7 @@ pub(crate) fn loadable_table(table: &DatabaseTable, load: String) -> Table {
         }
     };
     let columns = table.columns.iter().enumerate().map(column).collect();
-    Table { load, columns, rows: table.rows.unwrap_or(0) }
+    Table { load, columns, rows: table.rows.unwrap_or(0), warnings: Vec::new() }
 }
 
 /// By SQLite's rules of affinity, but for dates, which it keeps as text.

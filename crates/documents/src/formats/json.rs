@@ -102,7 +102,12 @@ fn find_tables(shape: &Shape, load: &str, tables: &mut Vec<Table>) {
             flatten("", record, &mut columns);
             columns.sort_by_key(|(place, _)| *place);
             let columns = columns.into_iter().map(|(_, column)| column).collect();
-            tables.push(Table { load: format!("pd.json_normalize({load})"), columns, rows: *rows });
+            tables.push(Table {
+                load: format!("pd.json_normalize({load})"),
+                columns,
+                rows: *rows,
+                warnings: Vec::new(),
+            });
         }
         ([("object", 1)], _) => {
             for (key, field) in &shape.fields {

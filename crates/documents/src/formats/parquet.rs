@@ -66,6 +66,7 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
         duckdb::is_needed(cells, sizes.fold(0, u64::saturating_add), &input.context.limits);
     let pandas = || format!("pd.read_parquet({})", literal(input.name));
     let table = Table {
+        warnings: Vec::new(),
         load: if is_large { duckdb::parquet(input.name) } else { pandas() },
         columns: about.schema().get_fields().iter().map(|field| column(field)).collect(),
         rows,

@@ -87,13 +87,19 @@ impl Scan<'_> {
                 (parts.join("; "), stats.spread(kind, notation))
             };
         let totals = self.totals.note(&self.columns, notation);
+        let doubts: Vec<_> = totals.into_iter().chain(doubt).collect();
+        let dirty = typed.iter().filter_map(|TypedColumn { name, kind, stats, .. }| {
+            let warnings = stats.warnings(kind, notation, self.rows).join(", ");
+            (!warnings.is_empty()).then(|| format!("{}: {warnings}", one_line(name, 60)))
+        });
         Summary {
             table: Table {
                 load: call(&typed, notation),
                 columns: typed.iter().map(column).collect(),
                 rows: self.rows,
+                warnings: doubts.iter().cloned().chain(dirty).collect(),
             },
-            notes: self.notes().into_iter().chain(totals).chain(doubt).collect(),
+            notes: self.notes().into_iter().chain(doubts).collect(),
             columns: typed.iter().enumerate().map(describe).collect(),
             is_partial: self.lines.are_partial,
             unshown_columns: self.layout.columns.start.saturating_sub(self.area().1.start),

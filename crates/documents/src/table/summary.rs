@@ -46,7 +46,7 @@ impl Summary {
     /// The size, the call, the notes and the columns. `with_spread` adds ranges and value counts;
     /// columns that do not fit in `bytes` are only counted.
     fn describe(&self, with_spread: bool, bytes: usize) -> String {
-        let Table { load, columns, rows } = &self.table;
+        let Table { load, columns, rows, .. } = &self.table;
         let (rows, columns) = (count(*rows, "row"), count(columns.len(), "column"));
         let about = if self.is_partial { "At least " } else { "" };
         let mut out = format!("{about}{rows}, {columns}. Load: `{load}`\n");

@@ -155,5 +155,7 @@ async fn a_server_of_ones_own_needs_no_key_and_all_purposes_share_its_pace() {
         "name": "openai:m", "requests_per_minute": 5, "calls_left_this_minute": 3,
         "calls_today": 2, "resting_until": null, "resting_because": null,
     }]);
-    assert_eq!(serde_json::to_value(models.status()).unwrap(), expected);
+    let mut status = serde_json::to_value(models.status()).unwrap();
+    let last = status[0].as_object_mut().unwrap().remove("last_request").unwrap();
+    assert_eq!((status, &last["problem"]), (expected, &serde_json::Value::Null));
 }

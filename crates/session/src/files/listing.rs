@@ -29,20 +29,20 @@ pub(super) fn listing(
     let (mut markdown, mut tables, mut listed) = (intro + "\n", Vec::new(), HashSet::new());
     for group in groups {
         let mut load = group.load(all);
-        let mut entry = format!("- {}\n  `{load}`\n", group.describe());
         if load.len() > CALL_BYTES
             && let Ok(script) = reader.files().save("load-tables.py", load.as_bytes())
         {
             load = format!("eval(Path('{script}').read_text())");
-            entry = format!("- {}\n  `{load}`\n", group.describe());
         }
+        let entry = format!("- {}\n  `{load}`\n{}", group.describe(), group.warnings());
         if markdown.len() + entry.len() > room * 2 / 3 {
             break;
         }
         markdown += &entry;
         listed.extend(group.names());
         if group.0.len() > 1 {
-            tables.push(Table { load, columns: group.columns().to_vec(), rows: group.rows() });
+            let (columns, rows) = (group.columns().to_vec(), group.rows());
+            tables.push(Table { load, columns, rows, warnings: Vec::new() });
         }
     }
     let others: Vec<_> = files.iter().filter(|file| !listed.contains(file.name.as_str())).collect();

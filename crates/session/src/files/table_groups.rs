@@ -9,6 +9,7 @@ use super::indexed::IndexedFile;
 use super::name_pattern::{NamePattern, python_list};
 
 const COLUMNS_BYTES: usize = 600;
+const KINDS_OF_WARNING: usize = 8;
 
 /// Each table with its file's name, sorted by that. No file is there twice.
 pub(super) struct TableGroup<'a>(pub(super) Vec<(&'a str, &'a Table)>);
@@ -75,6 +76,35 @@ impl<'a> TableGroup<'a> {
             ),
             _ => format!("{}: {rows}. {columns}", names.concat()),
         }
+    }
+
+    /// A line for each kind of warning, in the words of the first file that has it.
+    pub(super) fn warnings(&self) -> String {
+        let (mut kinds, mut places) = (Vec::<(&str, &String, usize)>::new(), HashMap::new());
+        for (name, table) in &self.0 {
+            for warning in &table.warnings {
+                let words: String = warning.chars().filter(|c| c.is_alphabetic()).collect();
+                let place = *places.entry(words).or_insert(kinds.len());
+                match kinds.get_mut(place) {
+                    Some((.., others)) => *others += 1,
+                    None => kinds.push((name, warning, 0)),
+                }
+            }
+        }
+        let line = |(name, warning, others): &(&str, &String, usize)| {
+            let warning = text::one_line(warning, 300);
+            match others {
+                _ if self.0.len() == 1 => format!("  {warning}\n"),
+                0 => format!("  In {name}: {warning}\n"),
+                _ => format!(
+                    "  In {name}, and likewise {}: {warning}\n",
+                    count(*others, "other file")
+                ),
+            }
+        };
+        let unshown = kinds.len().saturating_sub(KINDS_OF_WARNING);
+        let more = (unshown > 0).then(|| format!("  And {}\n", count(unshown, "more warning")));
+        kinds.iter().take(KINDS_OF_WARNING).map(line).chain(more).collect()
     }
 
     /// A Python expression for all the rows, each with its file's name. `all` is the folder's files.

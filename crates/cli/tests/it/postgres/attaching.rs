@@ -77,7 +77,7 @@ async fn a_follow_up_a_replay_and_an_export_connect_again() {
     postgres.shell("createdb -T shop august");
     postgres.sql("update orders set total = 1");
     sleuth.write("pgpass", format!("# a note\n*:1:*:*:no\n127.0.0.1:*:shop:postgres:{PASSWORD}\n"));
-    assert_eq!(sleuth.run(&["runs", "replay", &id]).await.exits(0).stdout, "3\n");
+    assert_eq!(sleuth.run(&["runs", "replay", &id]).await.exits(0).stdout, "3.0\n");
     let august = url.replace("/shop", "/august");
     assert_eq!(
         sleuth.run(&["runs", "replay", &id, "-f", &august]).await.exits(0).stdout,
@@ -92,7 +92,7 @@ async fn a_follow_up_a_replay_and_an_export_connect_again() {
     let sleuth = sleuth.env("PGPASSWORD", PASSWORD);
     assert_eq!(
         sleuth.write("work.py", &script).run_program("sh", &["-c", &steps]).await.exits(0).stdout,
-        "3\n"
+        "3.0\n"
     );
 }
 

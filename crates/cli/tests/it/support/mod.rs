@@ -22,7 +22,7 @@ pub(crate) const SECRET: &str = "quiz-secret-7c1e";
 pub(crate) const API_KEY: &str = "model-key-93ab51";
 pub(crate) const ADMIN_TOKEN: &str = "admin-token-55d0";
 /// Only a hang should reach this, however loaded the machine.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(600);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(300);
 const SOURCES: [&str; 8] =
     ["WIKIPEDIA", "ARXIV", "DUCKDUCKGO", "TAVILY", "BRAVE", "SEARXNG", "WAYBACK", "YOUTUBE"];
 

@@ -63,7 +63,7 @@ impl Dataset {
         };
         let columns = self.variables.into_iter().map(column).collect();
         let room = input.preview.map_or(room, |_| room.saturating_sub(labels.len()));
-        let table = Table { load: self.load, columns, rows: self.rows };
+        let table = Table { load: self.load, columns, rows: self.rows, warnings: Vec::new() };
         let mut document = typed::present(table, rows, (room, aim.min(room / 3 * 2)))?;
         document.markdown += &labels;
         document.complete &= !is_cut;

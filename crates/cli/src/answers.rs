@@ -13,6 +13,8 @@ use crate::hand_over::copy;
 use crate::output::{Output, Status};
 use crate::{render, watch};
 
+const MAX_COMPARED_BYTES: u64 = 50_000_000;
+
 pub(crate) struct Printer<'a> {
     pub(crate) engine: &'a Engine,
     pub(crate) output: &'a Output,
@@ -110,8 +112,15 @@ impl Printer<'_> {
             Ok(script) => drop(out.save("code.py", script.as_bytes())?),
             Err(problem) => self.output.note(&format!("There is no code.py: {}.", problem.message)),
         }
+        // A conversation's earlier turns have saved their files there.
+        let is_saved = |name: &str| {
+            let [made, saved] = [folder, out].map(|it| it.read(name, MAX_COMPARED_BYTES).ok());
+            saved.is_some() && made == saved
+        };
         for (name, _) in folder.files() {
-            if !handed_over.contains(&name) && !store.files.is_unchanged_input(run, &name, folder) {
+            let is_new =
+                !handed_over.contains(&name) && !store.files.is_unchanged_input(run, &name, folder);
+            if is_new && !is_saved(&name) {
                 copy(folder, &name, out)?;
             }
         }

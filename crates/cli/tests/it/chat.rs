@@ -39,6 +39,20 @@ async fn a_pipe_gives_one_question_a_line() {
 }
 
 #[tokio::test]
+async fn a_later_turn_knows_the_earlier_answer_and_saves_no_file_twice() {
+    let first = code("Path('note.txt').write_text('kept'); answer(6 * 7)");
+    let model = Model::playing([first, code("answer(1 + 1)")]).await;
+    let sleuth = Sleuth::with(&model).await;
+    sleuth.write("questions", "First?\nSecond?");
+    let chat = ["-c", "$0 chat --out made < questions", env!("CARGO_BIN_EXE_sleuth")];
+    sleuth.run_program("sh", &chat).await.exits(0);
+    assert!(model.asked()[1].text().contains("Answer given: 42"));
+    let made =
+        ["note.txt", "note-2.txt"].map(|name| sleuth.path().join("made").join(name).exists());
+    assert_eq!(made, [true, false]);
+}
+
+#[tokio::test]
 async fn on_a_terminal_tables_are_drawn_and_ctrl_c_stops_only_the_turn() {
     let model = Model::start(|asked| match asked.news() {
         news if news.contains("Slowly") && !news.contains("Show") => {

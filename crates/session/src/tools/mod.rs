@@ -50,6 +50,7 @@ pub(crate) fn available(
     if let Some(python) = python {
         tools.add(run_code::RunCode {
             python: Arc::clone(python),
+            shows_answer: !is_quiz,
             reader: reader(),
             solver: solver(),
         });

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use sleuth_agent::{
     ActionMode, Answer, Citation, Effect, Ending, Explanation, Json, Model, Part, Problem,
-    QueueTime, Tool, ToolOutput,
+    QueueTime, Tool, ToolOutput, text,
 };
 use tokio::time::Instant;
 
@@ -13,11 +13,13 @@ use crate::models::MeteredModel;
 use crate::python::Python;
 
 const PLOTS: usize = 3;
+const ANSWER_BYTES: usize = 1_500;
 
 pub(super) struct RunCode {
     pub(super) reader: Arc<TaskReader>,
     pub(super) solver: MeteredModel,
     pub(super) python: Arc<Python>,
+    pub(super) shows_answer: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -69,18 +71,16 @@ impl Tool for RunCode {
             );
         }
         let text = match (ran.output.trim_end(), &ending) {
-            ("", Some(Ending::CannotAnswer(_))) => "No answer given.",
-            ("", Some(_)) => "Answer given.",
-            ("", None) => "It ran and printed nothing.",
-            (output, _) => output,
+            ("", Some(Ending::CannotAnswer(_))) => "No answer given.".to_owned(),
+            // A follow-up may build on a value that the model has never seen.
+            ("", Some(Ending::Answer(solution, _))) if self.shows_answer => {
+                format!("Answer given: {}", text::clip(&solution.answer.plain(), ANSWER_BYTES))
+            }
+            ("", Some(_)) => "Answer given.".to_owned(),
+            ("", None) => "It ran and printed nothing.".to_owned(),
+            (output, _) => output.to_owned(),
         };
-        Ok(ToolOutput {
-            text: text.to_owned(),
-            failed: ran.failed,
-            attachments,
-            files: ran.images,
-            ending,
-        })
+        Ok(ToolOutput { text, failed: ran.failed, attachments, files: ran.images, ending })
     }
 }
 

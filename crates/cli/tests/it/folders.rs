@@ -82,13 +82,15 @@ async fn an_archive_of_many_tables_is_catalogued_and_the_likeliest_is_previewed(
 async fn the_first_request_counts_every_file_and_holds_the_passage_that_answers() {
     let model = Model::playing([answer("Ingrid")]).await;
     let sleuth = Sleuth::with(&model).await;
-    write_notes(&sleuth, 1_500);
+    write_notes(&sleuth, 1_499);
+    sleuth.write("notes/ingrid-halvorsen.txt", "She was born in Bergen.");
     sleuth.run(&["ask", "Who keeps the lighthouses, by the budget?", "-f", "notes"]).await.exits(0);
     let asked = model.asked().remove(0);
     assert_holds(&asked.text(), "1501 files");
     assert_holds(&asked.text(), "- notes/2007/note *7.txt: 75 text files");
     assert_holds(&asked.text(), "[notes/minutes.md, part 3]");
     assert_holds(&asked.text(), "keeper is Ingrid Halvorsen");
+    assert_holds(&asked.text(), "born in Bergen");
     assert!(asked.body.to_string().len() < 60_000);
 }
 

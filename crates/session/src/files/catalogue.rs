@@ -34,7 +34,8 @@ pub(crate) async fn catalogue(
     // The previews need some of the time.
     let indexed_by = started + deadline.saturating_duration_since(started).mul_f32(0.8);
     let files = index.with_members(names, !model.sees, indexed_by).await;
-    let (ranking, mut groups) = (Ranking::new(&files, question), table_groups(&files));
+    let (mut ranking, mut groups) = (Ranking::new(&files, question), table_groups(&files));
+    ranking.follow_mentions();
     let mut ranks = HashMap::new();
     for (rank, hit) in ranking.hits.iter().enumerate() {
         ranks.entry(hit.name).or_insert(rank);

@@ -1,5 +1,8 @@
 //! Ranks the passages of many files for a query.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use sleuth_agent::text;
 use sleuth_documents::count;
 use sleuth_recall::Terms;
@@ -7,6 +10,10 @@ use sleuth_recall::Terms;
 use super::indexed::{Content, IndexedFile, IndexedPassage};
 
 const HITS_AT_ONCE: usize = 10;
+const FOLLOWED_HITS: usize = 2;
+const MENTIONS_EACH: usize = 3;
+/// A shorter title is in a text by chance.
+const MIN_TITLE_BYTES: usize = 8;
 /// Below this share of the best score, a passage has only a common word to show.
 const MIN_SHARE_OF_BEST: f32 = 0.2;
 
@@ -52,6 +59,29 @@ impl<'a> Ranking<'a> {
         Self { files, hits: hits.into_iter().map(|(hit, _)| hit).collect() }
     }
 
+    /// Moves up the start of each text that the best passages name, since a question's second step
+    /// is often there, and shares no word with the question.
+    pub(super) fn follow_mentions(&mut self) {
+        let leading = self.hits.len().min(FOLLOWED_HITS);
+        let mut mentioned = Vec::<Hit>::new();
+        for hit in self.hits.iter().take(leading) {
+            let text = as_words(&hit.passage.text);
+            let named = self.files.iter().filter(|file| file.name != hit.name).filter_map(|file| {
+                let content = file.content.as_deref().ok().filter(|it| it.tables.is_empty())?;
+                let passage = content.passages.first()?;
+                let stem = Path::new(&file.name).file_stem()?.to_str()?;
+                let titles = [stem, text::head(passage.text.lines().next()?, 100)].map(as_words);
+                let is_named =
+                    |title: &String| title.len() >= MIN_TITLE_BYTES && text.contains(title);
+                titles.iter().any(is_named).then_some(Hit { name: &file.name, content, passage })
+            });
+            mentioned.extend(named.take(MENTIONS_EACH));
+        }
+        self.hits.splice(leading..leading, mentioned);
+        let mut seen = HashSet::new();
+        self.hits.retain(|hit| seen.insert(std::ptr::from_ref(hit.passage)));
+    }
+
     /// The results of `search`, with `page` counted from 1.
     pub(crate) fn page(&self, page: usize) -> String {
         let skipped = (page - 1).saturating_mul(HITS_AT_ONCE);
@@ -84,4 +114,10 @@ impl<'a> Ranking<'a> {
             )
         })
     }
+}
+
+/// In lower case, with a space around each word, so that only whole words match.
+fn as_words(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    format!(" {} ", Vec::from_iter(words).join(" ").to_lowercase())
 }

@@ -96,7 +96,7 @@ impl LoadedDocument {
             ),
         });
         if exact < found.len() {
-            shown.insert(0, format!("[{exact} passages hold these exact words. Those that share some of them follow, the best first.]"));
+            shown.insert(0, format!("[{exact} passages hold this exact phrase. Those that share its words follow, the best first.]"));
         }
         Ok(shown.join("\n\n") + self.omission())
     }

@@ -81,6 +81,9 @@ fn in_form(answer: &Answer, work: &[Message]) -> Option<String> {
             && !item.contains(|c: char| c.is_control() || ",;:*`\"()[]{}$%".contains(c))
             && item.split_whitespace().count() <= most_words
     };
+    let is_date = |item: &str| {
+        ["%Y-%m-%d", "%d %B %Y"].iter().any(|form| jiff::civil::Date::strptime(form, item).is_ok())
+    };
     let written = as_written(value);
     // Python writes a whole number that came from a data frame with a decimal point.
     let whole = |item| str::strip_suffix(item, ".0").filter(|_| value.to_string_value().is_none());
@@ -88,7 +91,7 @@ fn in_form(answer: &Answer, work: &[Message]) -> Option<String> {
         if is_number(item) {
             Some(whole(item).unwrap_or(item))
         } else {
-            is_words(item).then_some(item)
+            (is_words(item) || is_date(item)).then_some(item)
         }
     });
     let items = items.collect::<Option<Vec<_>>>().filter(|_| value.as_str() != "null")?;

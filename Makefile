@@ -16,15 +16,27 @@ EXAMPLE := cargo run --locked --release --example
 export PYTHON_TOOLS := $(abspath $(TOOLS))
 PYTHON_SOURCE = $(shell git ls-files '*.py' | grep -v '/tests/')
 
-.PHONY: bench bench-models bench-quota build check-install demo dist test lint format python-tools
+.PHONY: bench bench-models bench-quota build check-install cluster cluster-servers demo dist test lint format python-tools
 
 build:
 	scripts/install-packages.sh build
 	cargo build --locked --release -p sleuth-cli
 
-demo: build
+# Without the feature `cluster`, which a first try does not need.
+demo:
+	scripts/install-packages.sh build
+	cargo build --locked --release -p sleuth-cli --no-default-features
 	scripts/install-packages.sh run
 	"$(RELEASE)" demo
+
+# Temporal, PostgreSQL, SeaweedFS and two workers on loopback. See docs/cluster.md.
+cluster: $(BUILD) cluster-servers
+	python3 deploy/local_cluster.py "$(SLEUTH)"
+
+cluster-servers:
+	scripts/install-packages.sh run
+	scripts/install-postgres.sh
+	scripts/install-cluster.sh
 
 # The wheel and the archive.
 dist: $(BUILD) $(PACKING)/ready
@@ -38,6 +50,7 @@ check-install: dist
 test: lint
 	scripts/install-packages.sh run test
 	scripts/install-postgres.sh
+	scripts/install-cluster.sh
 	$(if $(DATA),TEST_DATA="$(abspath $(DATA))") cargo test --locked --workspace --no-fail-fast $(if $(DATA),-- --include-ignored)
 	python3 bench/chaos.py "$(CARGO_TARGET_DIR)/debug/sleuth" --chains 8 --seconds-between-kills 3
 

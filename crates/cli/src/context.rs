@@ -3,6 +3,7 @@ use std::sync::OnceLock;
 use sleuth_agent::Problem;
 use sleuth_engine::settings::Layers;
 use sleuth_engine::{Engine, Settings};
+use sleuth_workflows::JobQueue;
 use tokio::net::TcpListener;
 use tracing::level_filters::LevelFilter;
 
@@ -61,11 +62,11 @@ impl Context {
     /// Fetches what solving needs, before any clock runs.
     pub(crate) async fn prepare(&self, engine: &Engine) -> Result<(), Problem> {
         self.announce_model(engine);
-        engine.shared.prepare().await
+        engine.runner.prepare().await
     }
 
     pub(crate) fn announce_model(&self, engine: &Engine) {
-        if engine.shared.models.is_local() {
+        if engine.shared.models.is_local() && !engine.is_in_cluster() {
             self.output.note("Using the embedded model. It is small: a real quiz wants a hosted one (set GOOGLE_API_KEY).");
         }
     }

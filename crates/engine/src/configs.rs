@@ -45,6 +45,7 @@ pub(crate) fn models(settings: &Settings, home: &std::path::Path) -> sleuth_prov
         speech_base_url: settings.speech_base_url.as_ref().map(ToString::to_string),
         speech_api_key: exposed(&settings.speech_api_key),
         state_file: Some(home.join("quota.json")),
+        shared_quotas: None,
     }
 }
 
@@ -164,9 +165,14 @@ pub(crate) fn question_time(settings: &Settings, format: AnswerFormat) -> Durati
 pub(crate) fn eval(settings: &Settings, hub: &Hub, models: &Models) -> Result<EvalConfig, Problem> {
     let model =
         settings.model.as_ref().map_or_else(|| models.solver().profile().name, ToString::to_string);
+    let in_cluster = settings.temporal_url.is_some();
+    let usual = if in_cluster { 64 } else { 4 };
+    let concurrent = settings.eval_concurrent.map_or(usual, |Count(most)| most as usize);
+    let mut reported = settings.reported.clone();
+    reported.entry("eval.concurrent".into()).or_insert(concurrent.to_string());
     Ok(EvalConfig {
         // The embedded model takes one request at a time, so waiting would only eat into deadlines.
-        concurrent: if models.is_local() { 1 } else { settings.eval_concurrent.0 as usize },
+        concurrent: if models.is_local() && !in_cluster { 1 } else { concurrent },
         question_time: question_time(settings, AnswerFormat::Gaia),
         course_url: settings.course_url.clone(),
         dataset: settings.eval_dataset.clone(),
@@ -176,6 +182,6 @@ pub(crate) fn eval(settings: &Settings, hub: &Hub, models: &Models) -> Result<Ev
         hub: hub.clone(),
         judge: settings.formatter_model.as_ref().map_or_else(|| model.clone(), ToString::to_string),
         model,
-        settings: settings.reported.clone(),
+        settings: reported,
     })
 }

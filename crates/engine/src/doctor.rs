@@ -10,6 +10,7 @@ use sleuth_providers::{CallsLeft, LastRequest, ModelStatus};
 use sleuth_recall::Query;
 use sleuth_sandbox::Backend;
 use sleuth_store::Store;
+use sleuth_workflows::Cluster;
 use tokio::time::Instant;
 
 use crate::{Shared, configs};
@@ -59,11 +60,14 @@ pub async fn examine(shared: &Shared, checks: Checks) -> Vec<Finding> {
     // First, since it changes what is known of the models.
     let online = if checks.online { online_findings(shared).await } else { Vec::new() };
     let missing = if checks.prepare { State::Failed } else { State::Warning };
-    let mut findings = vec![
-        finding("store", State::Failed, store(shared).await),
+    let mut findings = vec![finding("store", State::Failed, store(shared).await)];
+    if let Some(cluster) = &shared.cluster {
+        findings.extend(cluster_findings(shared, cluster.as_ref()).await);
+    }
+    findings.extend([
         finding("identity", State::Warning, identity(shared)),
         finding("model", State::Warning, choice_of_model(shared)),
-    ];
+    ]);
     if let Some(left) = shared.models.calls_left_today() {
         findings.push(finding("quota", State::Warning, quota(left)));
     }
@@ -90,6 +94,21 @@ pub async fn examine(shared: &Shared, checks: Checks) -> Vec<Finding> {
     ]);
     findings.extend(online);
     findings.iter_mut().for_each(|finding| shared.mask.text(&mut finding.detail));
+    findings
+}
+
+async fn cluster_findings(shared: &Shared, cluster: &dyn Cluster) -> Vec<Finding> {
+    let servers = cluster.check().await.into_iter();
+    let mut findings: Vec<_> =
+        servers.map(|(name, found)| finding(name, State::Failed, found)).collect();
+    if findings.iter().all(|finding| finding.state == State::Ok) {
+        shared.models.refresh().await;
+        let workers = cluster.workers().await.and_then(|workers| match workers {
+            0 => Err(Problem::new("none has asked for a run lately").hint("start `sleuth worker`")),
+            _ => Ok(format!("{workers} asked for a run in the last five minutes")),
+        });
+        findings.push(finding("workers", State::Warning, workers));
+    }
     findings
 }
 

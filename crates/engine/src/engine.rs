@@ -6,6 +6,7 @@ use sleuth_agent::{Problem, Progress};
 use sleuth_store::Store;
 use sleuth_workflows::ask::AskJob;
 
+use crate::backend::Backend;
 use crate::{Runner, Settings, Shared};
 
 #[derive(Clone)]
@@ -19,10 +20,16 @@ pub struct Engine {
 impl Engine {
     /// Costs nothing: each part starts when first used.
     pub fn new(settings: Settings, progress: Progress) -> Result<Self, Problem> {
-        let (store, settings) = (Store::in_home(&settings.home()?), Arc::new(settings));
-        let shared = Arc::new(Shared::new(Arc::clone(&settings), progress)?);
+        let (backend, settings) = (Backend::new(&settings)?, Arc::new(settings));
+        let store = backend.store.clone();
+        let shared = Arc::new(Shared::new(Arc::clone(&settings), progress, backend)?);
         let runner = Runner::new(Arc::clone(&shared), store.clone());
         Ok(Self { settings, store, shared, runner })
+    }
+
+    /// Whether workers do the runs, so that this process needs no browser or Python for them.
+    pub fn is_in_cluster(&self) -> bool {
+        self.shared.cluster.is_some()
     }
 
     /// `text` without the quiz secret, any key, or the password in a database's URL.

@@ -1,21 +1,14 @@
-//! The life of a run in this process: admission, the queue, cancelling and resuming.
+//! Starting runs: admission, resuming, and whether this process or a worker does them.
 
-use std::collections::HashMap;
-use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
-use sleuth_agent::{Event, Events, Problem, RunStatus};
+use sleuth_agent::{Problem, RunStatus};
 use sleuth_platform::FileLock;
-use sleuth_store::{Retention, RunLog, RunSummary, Store, Upload};
-use sleuth_workflows::{Job, JobQueue, Run, RunHandle, RunOutcome, RunRequest};
-use tokio::sync::{Semaphore, watch};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-use tracing::Instrument;
+use sleuth_store::{RunSummary, Store, Upload};
+use sleuth_workflows::{Job, JobQueue, Offer, RunHandle, RunRequest};
 
-use crate::execute::execute;
+use crate::active_runs::ActiveRuns;
 use crate::{Shared, configs};
 
 const ADMISSION_WAIT: Duration = Duration::from_secs(60);
@@ -42,23 +35,19 @@ impl From<Refusal> for Problem {
 pub struct Runner {
     shared: Arc<Shared>,
     store: Store,
-    slots: Arc<Semaphore>,
     /// For runs at work and waiting together.
     capacity: usize,
     /// Held from the check for room or for the same chain until the run is active.
     admission: Arc<tokio::sync::Mutex<()>>,
-    active: Arc<Mutex<HashMap<String, (Job, RunHandle)>>>,
-    stopping: CancellationToken,
-    tasks: TaskTracker,
+    active: ActiveRuns,
 }
 
 impl Runner {
     pub(crate) fn new(shared: Arc<Shared>, store: Store) -> Self {
         let at_work = configs::concurrent_runs(&shared.settings, shared.models.is_local());
-        let slots = Arc::new(Semaphore::new(at_work));
         let capacity = at_work + shared.settings.queued_runs as usize;
-        let (admission, active, stopping, tasks) = Default::default();
-        Self { shared, store, slots, capacity, admission, active, stopping, tasks }
+        let active = ActiveRuns::new(Arc::clone(&shared), store.clone(), at_work);
+        Self { shared, store, capacity, admission: Arc::default(), active }
     }
 
     /// Stores the run, then starts it. A chain that is already running is joined instead.
@@ -89,15 +78,7 @@ impl Runner {
             job.set_inputs(inputs);
             job.question = sleuth_postgres::without_passwords(&job.question);
         }
-        let admission = tokio::time::timeout(ADMISSION_WAIT, self.admission.lock()).await;
-        let _admission = admission.map_err(|_| Refusal::Busy)?;
-        if let Some((_, handle)) = self.active().values().find(|(running, _)| job.joins(running)) {
-            return Ok(handle.clone());
-        }
         let mask = &self.shared.mask;
-        if parent.is_none() && self.active().len() >= self.capacity {
-            return Err(Refusal::Busy);
-        }
         let mut stored = serde_json::json!(job);
         mask.json(&mut stored);
         let run = RunSummary {
@@ -105,8 +86,27 @@ impl Runner {
             served,
             ..RunSummary::queued(id, job.kind(), mask.masked(job.input()))
         };
+        if let Some(cluster) = &self.shared.cluster {
+            if run.parent.is_none() && cluster.waiting().await? >= self.capacity {
+                return Err(Refusal::Busy);
+            }
+            return match cluster.create(&run, &stored).await? {
+                same_chain if same_chain != id => Ok(self.active.watch(&same_chain, job, true, 0)),
+                _ => Ok(self.start(run, job, lock, 0).await?),
+            };
+        }
+        let admission = tokio::time::timeout(ADMISSION_WAIT, self.admission.lock()).await;
+        let _admission = admission.map_err(|_| Refusal::Busy)?;
+        if let Some((_, handle)) =
+            self.active.handles().values().find(|(running, _)| job.joins(running))
+        {
+            return Ok(handle.clone());
+        }
+        if run.parent.is_none() && self.active.handles().len() >= self.capacity {
+            return Err(Refusal::Busy);
+        }
         self.store.runs.create(&run, &stored).await?;
-        Ok(self.start(run, job, lock, 0))
+        Ok(self.start(run, job, lock, 0).await?)
     }
 
     /// Goes on with a run that was stopped or that failed. A chain picks up at its current task.
@@ -123,7 +123,7 @@ impl Runner {
             let (job, (records, _)) =
                 (runner.job(&id).await?, runner.store.runs.log_size(&id).await?);
             runner.store.runs.reopen(&id).await?;
-            Ok(runner.start(run, job, lock, records))
+            runner.start(run, job, lock, records).await
         });
         resumed.await.map_err(|error| Problem::caused("the run could not be resumed", &error))?
     }
@@ -132,7 +132,7 @@ impl Runner {
     pub async fn resume_served(&self) -> Result<usize, Problem> {
         self.store.close_abandoned().await?;
         let mut resumed = 0;
-        for run in self.store.open_runs().await?.iter().rev().filter(|run| run.served) {
+        for run in self.store.unheld_runs().await?.iter().rev().filter(|run| run.served) {
             match self.resume(&run.id).await {
                 Ok(_) => resumed += 1,
                 // One that another server holds is left to it.
@@ -149,6 +149,7 @@ impl Runner {
     /// Starts a new run with the job and the files of an earlier one.
     pub async fn repeat(&self, id: &str, served: bool) -> Result<RunHandle, Refusal> {
         let id = self.store.find(id).await?.id;
+        self.store.fetch_files(&id).await?;
         let (input, job) = (self.store.files.input(&id)?, self.job(&id).await?);
         let names = match &job {
             Job::Ask(job) if job.follows.is_some() || !job.files.is_empty() => job.files.clone(),
@@ -158,79 +159,59 @@ impl Runner {
         self.submit(RunRequest { job, files: files.collect(), parent: None, served }).await
     }
 
-    /// The handle of a run that is at work, or waiting, in this process.
+    /// The handle of a run that this process has started, until it ends.
     pub fn running(&self, id: &str) -> Option<RunHandle> {
-        self.active().get(id).map(|(_, handle)| handle.clone())
+        self.active.handles().get(id).map(|(_, handle)| handle.clone())
+    }
+
+    /// For a run that is not `running` here. On one machine, this ends it only if its process has died.
+    pub async fn cancel_elsewhere(&self, id: &str) -> Result<(), Problem> {
+        match &self.shared.cluster {
+            Some(cluster) => cluster.cancel(id).await,
+            None => self.store.end_if_abandoned(id, RunStatus::Cancelled, None).await,
+        }
+    }
+
+    /// Does a run for the cluster's queue.
+    pub(crate) async fn work_on(&self, offer: Offer) -> Result<(), Problem> {
+        let Some(lease) = offer.await? else { return Ok(()) };
+        let Some(summary) = self.store.runs.get(&lease.id).await? else { return Ok(()) };
+        let job = self.job(&lease.id).await?;
+        let run = self.active.start(self.clone(), summary, job, None, Some(lease), 0);
+        tracing::info!(id = run.id, "run taken");
+        run.wait().await;
+        tracing::info!(id = run.id, "run left");
+        Ok(())
     }
 
     pub(crate) async fn stop(&self) {
-        self.stopping.cancel();
-        self.tasks.close();
-        let _ = tokio::time::timeout(Duration::from_secs(5), self.tasks.wait()).await;
+        self.active.stop().await;
     }
 
-    fn start(
+    async fn start(
         &self,
-        summary: RunSummary,
+        run: RunSummary,
         job: Job,
         lock: FileLock,
-        earlier_records: u32,
-    ) -> RunHandle {
-        let ((report, finished), cancel) = (watch::channel(None), self.stopping.child_token());
-        let (id, mask) = (summary.id.clone(), Arc::clone(&self.shared.mask));
-        let handle =
-            RunHandle { id: id.clone(), earlier_records, cancel: cancel.clone(), finished };
-        self.active().insert(id.clone(), (job.clone(), handle.clone()));
-        let span = tracing::info_span!("run", id, kind = summary.kind.as_str());
-        let log = RunLog::new(&self.store, Arc::clone(&mask), &id);
-        let (runner, run) = (self.clone(), Run { summary, log, store: self.store.clone(), mask });
-        let life = async move {
-            let work = AssertUnwindSafe(runner.work(&run, &job)).catch_unwind();
-            let outcome = match cancel.run_until_cancelled(work).await {
-                Some(Ok(result)) => result.unwrap_or_else(RunOutcome::from),
-                Some(Err(_)) => Problem::new("Sleuth crashed in this run")
-                    .hint(format!("go on with `sleuth runs resume {id}`, and please report it"))
-                    .into(),
-                None => RunStatus::Cancelled.into(),
-            };
-            let RunOutcome { status, problem, .. } = outcome.clone();
-            let left_for_next_server = run.summary.served && runner.stopping.is_cancelled();
-            if !(left_for_next_server && status == RunStatus::Cancelled) {
-                run.log.emit(Event::RunFinished { status, problem });
-                tracing::info!(status = status.as_str(), "run finished");
-            }
-            run.log.flush().await;
-            runner.active().remove(&id);
-            drop(lock);
-            report.send_replace(Some(outcome));
-            if run.summary.parent.is_none() {
-                runner.prune().await;
+        records: u32,
+    ) -> Result<RunHandle, Problem> {
+        let lease = match &self.shared.cluster {
+            None => None,
+            Some(cluster) if self.must_stay_here(&job) => Some(cluster.keep(&run.id).await?),
+            Some(cluster) => {
+                cluster.hand_over(&run).await?;
+                return Ok(self.active.watch(&run.id, job, run.served, records));
             }
         };
-        self.tasks.spawn(life.instrument(span));
-        handle
+        Ok(self.active.start(self.clone(), run, job, Some(lock), lease, records))
     }
 
-    async fn work(&self, run: &Run, job: &Job) -> Result<RunOutcome, Problem> {
-        // An evaluation only waits for its questions, which need the slots.
-        let _slot = match job {
-            Job::Eval(_) => None,
-            _ => Some(self.slots.acquire().await),
-        };
-        run.log.emit(Event::RunStarted { kind: job.kind(), input: run.summary.input.clone() });
-        run.log.flush().await;
-        // A quiz gives each of its tasks a nearer time.
-        let format = if let Job::Ask(job) = job { job.format } else { Default::default() };
-        let due =
-            tokio::time::Instant::now() + configs::question_time(&self.shared.settings, format);
-        sleuth_agent::due_at(due, execute(&self.shared, self, run, job)).await
-    }
-
-    async fn prune(&self) {
-        let settings = &self.shared.settings;
-        let keep = Retention { days: settings.keep_days, megabytes: settings.keep_mb };
-        if let Err(problem) = sleuth_store::prune(&self.store, keep).await {
-            tracing::warn!("old runs were not pruned: {problem}");
+    /// An evaluation reads and writes this machine's files, and only this process has a database's password.
+    fn must_stay_here(&self, job: &Job) -> bool {
+        match job {
+            Job::Eval(_) => true,
+            Job::Ask(job) if !job.databases.is_empty() => true,
+            _ => self.shared.has_library_tools(),
         }
     }
 
@@ -241,15 +222,14 @@ impl Runner {
     fn lock(&self, id: &str) -> Result<FileLock, Problem> {
         self.store.files.lock(id)?.ok_or_else(|| Problem::new(format!("run {id} is still running")))
     }
-
-    fn active(&self) -> MutexGuard<'_, HashMap<String, (Job, RunHandle)>> {
-        self.active.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 #[async_trait::async_trait]
 impl JobQueue for Runner {
     async fn prepare(&self) -> Result<(), Problem> {
+        if self.shared.cluster.is_some() && !self.shared.has_library_tools() {
+            return Ok(());
+        }
         self.shared.prepare().await
     }
 

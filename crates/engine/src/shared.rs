@@ -16,8 +16,10 @@ use sleuth_session::{
 };
 use sleuth_web::sources::Sources;
 use sleuth_web::{Browser, Policy, WebSession};
+use sleuth_workflows::Cluster;
 use sleuth_workflows::eval::EvalConfig;
 
+use crate::backend::Backend;
 use crate::databases::Attached;
 use crate::mcp::McpServers;
 use crate::{Settings, configs, examples};
@@ -28,6 +30,7 @@ pub struct Shared {
     pub eval: EvalConfig,
     pub(crate) settings: Arc<Settings>,
     pub(crate) progress: Progress,
+    pub(crate) cluster: Option<Arc<dyn Cluster>>,
     /// The embedded models that the settings call for, the solver's first.
     pub(crate) local_models: Vec<Arc<LocalChat>>,
     pub(crate) whisper: Arc<Whisper>,
@@ -44,11 +47,19 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub(crate) fn new(settings: Arc<Settings>, progress: Progress) -> Result<Self, Problem> {
+    pub(crate) fn new(
+        settings: Arc<Settings>,
+        progress: Progress,
+        backend: Backend,
+    ) -> Result<Self, Problem> {
         let (home, cache) = (settings.home()?, settings.cache()?);
         let hub = Hub::new(configs::hub(&settings, cache.clone()), progress.clone());
         let local_models = Mutex::new(Vec::new());
-        let models = Models::new(configs::models(&settings, &home), |id| -> Arc<dyn Model> {
+        let config = sleuth_providers::Config {
+            shared_quotas: backend.quotas,
+            ..configs::models(&settings, &home)
+        };
+        let models = Models::new(config, |id| -> Arc<dyn Model> {
             let model = Arc::new(LocalChat::new(hub.clone(), id));
             local_models.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&model));
             model
@@ -67,6 +78,7 @@ impl Shared {
             mcp: McpServers::new(&settings, Arc::clone(&mask)),
             library_tools: RwLock::default(),
             databases: Attached::default(),
+            cluster: backend.cluster,
             models,
             mask,
             progress,
@@ -134,6 +146,11 @@ impl Shared {
     /// Offers more tools to every run that starts from now on. Built-in names stay built in.
     pub fn add_tools(&self, tools: &Toolbox) {
         self.library_tools.write().unwrap_or_else(PoisonError::into_inner).extend(tools);
+    }
+
+    /// A worker would not have them.
+    pub(crate) fn has_library_tools(&self) -> bool {
+        !self.library_tools.read().unwrap_or_else(PoisonError::into_inner).specs().is_empty()
     }
 
     /// Readies what solving needs before a clock is running: Python, models and MCP servers.

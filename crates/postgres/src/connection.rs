@@ -14,7 +14,7 @@ use crate::{Address, tls};
 
 const CONNECT_TIME: Duration = Duration::from_secs(20);
 
-pub(crate) struct Connector {
+pub struct Connector {
     config: Config,
     ways: &'static [SslMode],
     tls: MakeRustlsConnect,
@@ -23,15 +23,15 @@ pub(crate) struct Connector {
 }
 
 /// Dropping it closes the socket, and stops a query that is running.
-pub(crate) struct Connection {
-    pub(crate) client: Client,
+pub struct Connection {
+    pub client: Client,
     pub(crate) is_busy: bool,
     tls: MakeRustlsConnect,
     driver: AbortHandle,
 }
 
 impl Connector {
-    pub(crate) fn new(address: &Address) -> Result<Self, Problem> {
+    pub fn new(address: &Address) -> Result<Self, Problem> {
         let for_tls = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
         let pairs = address.parameters.iter().filter(|(key, _)| !for_tls.contains(&key.as_str()));
         let quoted = |value: &str| value.replace('\\', "\\\\").replace('\'', "\\'");
@@ -49,7 +49,7 @@ impl Connector {
         Ok(Self { config, ways, tls, url: address.to_string() })
     }
 
-    pub(crate) async fn connect(&self) -> Result<Connection, Problem> {
+    pub async fn connect(&self) -> Result<Connection, Problem> {
         let time = self.config.get_connect_timeout().map_or(CONNECT_TIME, |each| {
             each.saturating_mul(self.config.get_hosts().len().max(1) as u32)
         });

@@ -10,4 +10,5 @@ mod query;
 mod tls;
 
 pub use address::{Address, is_address, without_passwords};
+pub use connection::{Connection, Connector};
 pub use database::{Database, Limits};

@@ -48,6 +48,8 @@ pub struct Config {
     pub speech_api_key: Option<String>,
     /// Where calls, limits and cooldowns are shared with other processes.
     pub state_file: Option<PathBuf>,
+    /// In place of that file, for many machines.
+    pub shared_quotas: Option<std::sync::Arc<dyn crate::SharedQuotas>>,
 }
 
 impl Default for Config {
@@ -75,6 +77,7 @@ impl Default for Config {
             speech_base_url: None,
             speech_api_key: None,
             state_file: None,
+            shared_quotas: None,
         }
     }
 }

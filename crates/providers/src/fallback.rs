@@ -33,7 +33,7 @@ impl Model for FallbackModel {
         let all = once(&self.first).chain(&self.fallbacks);
         let candidates = all.map(|model| (model, RetryState::new(self.needs_vision))).collect();
         // Another process may have ended a cooldown.
-        self.quotas.reload();
+        self.quotas.refresh().await;
         PendingRequest::new(request, events, candidates).run().await
     }
 }

@@ -153,6 +153,7 @@ impl Server {
     async fn client(&self) -> Result<&Client, Fault> {
         let build = async || {
             let mut builder = Client::builder()
+                .http1_only()
                 .user_agent(concat!("sleuth/", env!("CARGO_PKG_VERSION")))
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(CONNECT_TIME);

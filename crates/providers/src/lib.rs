@@ -23,6 +23,7 @@ mod rate_limit;
 mod repair;
 mod retry;
 mod schema;
+mod shared_quota;
 mod speech;
 mod stated_limits;
 mod status;
@@ -33,6 +34,7 @@ pub use config::Config;
 pub use models::Models;
 pub use price::ModelPrice;
 pub use provider::{KEY_VARIABLES, ModelId, Provider};
+pub use shared_quota::{QuotaRow, SharedQuotas};
 pub use speech::Speech;
 pub use status::{CallsLeft, LastRequest, ModelStatus};
 

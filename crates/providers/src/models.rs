@@ -39,7 +39,8 @@ impl Models {
             let problem = "SLEUTH_BASE_URL or SLEUTH_API_KEY is set, but no model is named";
             return Err(Problem::new(problem).hint("set SLEUTH_MODEL, such as openai:MODEL_ID"));
         }
-        let quotas = Arc::new(QuotaStore::open(config.state_file.clone()));
+        let quotas =
+            Arc::new(QuotaStore::open(config.state_file.clone(), config.shared_quotas.clone()));
         let (omissions, router_models) = Default::default();
         let mut builder = ModelBuilder {
             config: &config,
@@ -99,6 +100,11 @@ impl Models {
     /// Whether the solver is the embedded model.
     pub fn is_local(&self) -> bool {
         self.is_local
+    }
+
+    /// Brings `status` up to date with other machines.
+    pub async fn refresh(&self) {
+        self.quotas.refresh().await;
     }
 
     /// The hosted models, the solver and its fallbacks first.

@@ -1,9 +1,10 @@
 //! quota.json: each model's calls, limits and cooldowns, shared by the processes of one home.
+//! A cluster keeps the same records in its database.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -14,12 +15,15 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::clock::Clock;
 use crate::lock;
+use crate::shared_quota::{QuotaRow, SharedQuotas};
 use crate::status::LastRequest;
 
 /// A second over a minute, because the provider counts from when a request arrives.
 pub(crate) const WINDOW: Duration = Duration::from_secs(61);
 const MAX_FILE_BYTES: u64 = 4_000_000;
 const LOCK_TIME: Duration = Duration::from_secs(3);
+const MAX_TRIES: u64 = 200;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const UNUSED_RECORDS_LAST: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// What a provider has said of its limits.
@@ -71,6 +75,7 @@ type Records = BTreeMap<String, Record>;
 pub(crate) struct QuotaStore {
     pub(crate) clock: Clock,
     file: Option<PathBuf>,
+    shared: Option<Arc<dyn SharedQuotas>>,
     state: Mutex<State>,
     /// Queues this process's writers, which would otherwise poll the file's lock.
     writing: tokio::sync::Mutex<()>,
@@ -84,9 +89,10 @@ struct State {
 }
 
 impl QuotaStore {
-    pub(crate) fn open(file: Option<PathBuf>) -> Self {
+    pub(crate) fn open(file: Option<PathBuf>, shared: Option<Arc<dyn SharedQuotas>>) -> Self {
+        let file = file.filter(|_| shared.is_none());
         let (state, writing) = Default::default();
-        let store = Self { clock: Clock::new(), file, state, writing };
+        let store = Self { clock: Clock::new(), file, shared, state, writing };
         store.reload();
         store
     }
@@ -102,17 +108,40 @@ impl QuotaStore {
         *in_file = latest;
     }
 
+    /// As `reload`, and for other machines too.
+    pub(crate) async fn refresh(&self) {
+        let Some(shared) = &self.shared else { return self.reload() };
+        for row in shared.load(None).await.into_iter().flatten() {
+            self.take_in(row);
+        }
+    }
+
+    fn take_in(&self, QuotaRow { account, record, .. }: QuotaRow) -> Record {
+        let record: Record = serde_json::from_str(&record).unwrap_or_default();
+        lock(&self.state).records.insert(account, record.clone());
+        record
+    }
+
     pub(crate) fn get(&self, account: &str) -> Record {
         let record = lock(&self.state).records.get(account).cloned();
         record.unwrap_or_default().at(self.clock.now())
     }
 
-    /// Changes a record with the file locked, from reading it to writing it.
-    pub(crate) async fn update<T>(
+    /// Changes a record with the file locked, from reading it to writing it. In a cluster `change`
+    /// may run several times, and the default stands for a change that could not be stored.
+    pub(crate) async fn update<T: Default>(
         &self,
         account: &str,
-        change: impl FnOnce(&mut Record, Timestamp) -> T,
+        change: impl Fn(&mut Record, Timestamp) -> T,
     ) -> T {
+        if let Some(shared) = &self.shared {
+            match self.update_shared(shared.as_ref(), account, change).await {
+                Ok(result) => return result,
+                Err(problem) => tracing::warn!("cannot save the models' quotas: {problem}"),
+            }
+            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+            return T::default();
+        }
         let Some(path) = self.file.clone() else { return self.change(account, change) };
         let deadline = Instant::now() + LOCK_TIME;
         let _writing = timeout_at(deadline, self.writing.lock()).await;
@@ -123,6 +152,30 @@ impl QuotaStore {
             tracing::warn!(%error, path = %path.display(), "cannot save the models' quotas");
         }
         result
+    }
+
+    async fn update_shared<T>(
+        &self,
+        shared: &dyn SharedQuotas,
+        account: &str,
+        change: impl Fn(&mut Record, Timestamp) -> T,
+    ) -> Result<T, Problem> {
+        let _writing = tokio::time::timeout(LOCK_TIME, self.writing.lock()).await;
+        for tries in 0..MAX_TRIES {
+            let row = shared.load(Some(account)).await?.pop();
+            let (version, now) = (row.as_ref().map_or(0, |row| row.version), self.clock.now());
+            let before = row.map(|row| self.take_in(row)).unwrap_or_default().at(now);
+            let mut after = before.clone();
+            let result = change(&mut after, now);
+            let (account, record) = (account.to_owned(), serde_json::json!(after).to_string());
+            let row = QuotaRow { account: account.clone(), version, record };
+            if after == before || shared.replace(row).await? {
+                lock(&self.state).records.insert(account, after);
+                return Ok(result);
+            }
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(..=tries))).await;
+        }
+        Err(Problem::new("other workers keep changing them"))
     }
 
     fn change<T>(&self, account: &str, change: impl FnOnce(&mut Record, Timestamp) -> T) -> T {

@@ -128,10 +128,11 @@ impl RateLimiter {
             if paused || self.free_at(record, request, now).is_some() {
                 return None;
             }
-            lock(&self.waiting).remove(&request);
             Some(self.count(record, request, now))
         };
-        self.store.update(&self.account, take).await
+        let sent = self.store.update(&self.account, take).await?;
+        lock(&self.waiting).remove(&request);
+        Some(sent)
     }
 
     /// Takes a slot whatever holds requests back, to find out whether that still applies.
@@ -156,8 +157,9 @@ impl RateLimiter {
             .last_request
             .is_some_and(|last| last.problem == problem && last.at > recently)
         {
-            let set =
-                |record: &mut Record, at| record.last_request = Some(LastRequest { at, problem });
+            let set = |record: &mut Record, at| {
+                record.last_request = Some(LastRequest { at, problem: problem.clone() })
+            };
             self.store.update(&self.account, set).await;
         }
     }
@@ -188,7 +190,7 @@ impl RateLimiter {
     }
 
     /// Keeps the limits and the delay that a fault states. `why` explains it.
-    pub(crate) async fn record_fault(&self, slot: Sent, fault: &Fault, mut why: Problem) {
+    pub(crate) async fn record_fault(&self, slot: Sent, fault: &Fault, why: Problem) {
         let (stated, is_daily) = (fault.limits, fault.kind == Kind::DailyQuota);
         let refused = is_daily || fault.kind == Kind::RateLimited || stated != Limits::default();
         let delay = fault.wait.filter(|_| fault.kind.is_transient());
@@ -209,13 +211,13 @@ impl RateLimiter {
             }
             if is_daily {
                 let until = fault.wait.map_or_else(|| self.midnight(now), |wait| now + wait);
-                why.message =
+                let message =
                     format!("rests until {}: {}", until.strftime("%F %R UTC"), why.message);
-                record.cooldown = Some(Cooldown { until, why });
+                record.cooldown = Some(Cooldown { until, why: Problem { message, ..why.clone() } });
             } else if let Some(until) = delay.map(|delay| now + delay)
                 && record.retry_after.as_ref().is_none_or(|known| known.until < until)
             {
-                record.retry_after = Some(Cooldown { until, why });
+                record.retry_after = Some(Cooldown { until, why: why.clone() });
             }
         };
         self.store.update(&self.account, learn).await;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::extract::{DefaultBodyLimit, FromRequestParts, RawPathParams};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use sleuth_agent::{Problem, RunStatus};
+use sleuth_agent::Problem;
 use sleuth_engine::Engine;
 use sleuth_engine::doctor::Finding;
 use sleuth_store::{RunFilter, RunSummary};
@@ -41,7 +41,10 @@ impl App {
     pub(crate) fn new(engine: Engine) -> Self {
         let (guesses, actions, outcomes, online_findings) = Default::default();
         Self {
-            sessions: Sessions(Arc::clone(&engine.settings)),
+            sessions: Sessions {
+                settings: Arc::clone(&engine.settings),
+                stored: Arc::clone(&engine.store.sign_ins),
+            },
             engine,
             guesses,
             actions,
@@ -115,7 +118,7 @@ impl App {
             let _ = tokio::time::timeout(CANCEL_TIME, handle.wait()).await;
             return Ok(());
         }
-        self.engine.store.end_if_abandoned(id, RunStatus::Cancelled, None).await?;
+        self.engine.runner.cancel_elsewhere(id).await?;
         if self.run(id).await?.status.is_open() {
             let problem = Problem::new("another Sleuth process is working on this run");
             return Err(Failure::conflict(problem.hint("stop it where it was started")));

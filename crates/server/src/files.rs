@@ -78,6 +78,7 @@ pub(crate) async fn download(
     if !(1..=run.tasks).contains(&task) {
         return Err(Failure::not_found("this run has no such task"));
     }
+    app.engine.store.fetch_files(&run.id).await?;
     let version = query.step.map(FileVersion::Step).or(query.until.map(FileVersion::Until));
     app.blocking(move |engine| {
         let folder =
@@ -114,6 +115,7 @@ pub(crate) async fn answer(
 ) -> Result<Response, Failure> {
     let task =
         TaskLog { number, records: app.engine.store.runs.task_records(&run.id, number).await? };
+    app.engine.store.fetch_files(&run.id).await?;
     app.blocking(move |engine| {
         let json = match task.ending().and_then(|ending| ending.answer) {
             Some(Answer::Json(json)) => json,

@@ -5,7 +5,7 @@ use sleuth_engine::Engine;
 use sleuth_store::Upload;
 use sleuth_workflows::ask::{AskJob, question_to_follow};
 use sleuth_workflows::quiz::QuizJob;
-use sleuth_workflows::{Job, RunHandle, RunRequest};
+use sleuth_workflows::{Job, JobQueue, RunHandle, RunRequest};
 
 use crate::{Answer, Error};
 
@@ -111,7 +111,7 @@ impl Sleuth {
     }
 
     async fn start(&self, request: RunRequest) -> Result<RunHandle, Error> {
-        self.engine.shared.prepare().await.map_err(self.masked())?;
+        self.engine.runner.prepare().await.map_err(self.masked())?;
         self.engine.runner.submit(request).await.map_err(|refusal| self.masked()(refusal.into()))
     }
 

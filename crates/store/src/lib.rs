@@ -2,6 +2,7 @@
 
 pub mod copies;
 mod follow;
+pub mod index;
 pub mod inert_csv;
 mod input_folders;
 mod input_names;
@@ -13,6 +14,7 @@ mod records;
 mod requests;
 mod run_files;
 mod run_store;
+mod sign_ins;
 mod sqlite;
 mod store;
 
@@ -24,4 +26,5 @@ pub use records::{Record, RunSummary, now_millis};
 pub use requests::{WholeRequest, requests};
 pub use run_files::{FileVersion, RunFiles, StoredInputs};
 pub use run_store::{NewRecord, RunFilter, RunSize, RunStore};
-pub use store::Store;
+pub use sign_ins::{MAX_SIGN_INS, SIGN_IN_LIFETIME, SignIns};
+pub use store::{SharedFiles, Store};

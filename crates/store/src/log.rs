@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use sleuth_agent::{Event, Events, Mask};
+use sleuth_agent::{Event, Events, Mask, Problem};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{NewRecord, RunFiles, RunStore, Store, now_millis};
+use crate::{NewRecord, RunStore, Store, now_millis};
 
 /// Events that may wait for the store. Past this they are dropped.
 const MAX_WAITING: usize = 4_096;
@@ -19,7 +19,7 @@ enum Write {
 #[derive(Clone)]
 pub struct RunLog {
     writes: mpsc::Sender<Write>,
-    files: RunFiles,
+    store: Store,
     mask: Arc<Mask>,
     run: String,
     task: Option<u32>,
@@ -29,7 +29,7 @@ impl RunLog {
     pub fn new(store: &Store, mask: Arc<Mask>, run: &str) -> Self {
         let (writes, waiting) = mpsc::channel(MAX_WAITING);
         tokio::spawn(write_batches(Arc::clone(&store.runs), run.to_owned(), waiting));
-        Self { writes, files: store.files.clone(), mask, run: run.to_owned(), task: None }
+        Self { writes, store: store.clone(), mask, run: run.to_owned(), task: None }
     }
 
     pub fn for_task(&self, task: u32) -> Self {
@@ -41,6 +41,12 @@ impl RunLog {
         let (done, flushed) = oneshot::channel();
         let _ = self.writes.send(Write::Flush(done)).await;
         let _ = flushed.await;
+    }
+
+    /// As `flush`, before an act that others see. Fails if the run has gone to another process.
+    pub async fn flush_to_act(&self) -> Result<(), Problem> {
+        self.flush().await;
+        self.store.runs.check_lease().await
     }
 }
 
@@ -63,7 +69,7 @@ impl Events for RunLog {
         };
         // Here and not by the writer, since the next step may write over them at once.
         if let Some(task) = task.filter(|_| !pictures.is_empty())
-            && let Err(problem) = self.files.keep_step(run, task, at, pictures)
+            && let Err(problem) = self.store.files.keep_step(run, task, at, pictures)
         {
             tracing::warn!(run, task, "a step's pictures were not kept: {problem}");
         }

@@ -65,8 +65,7 @@ pub async fn prune(store: &Store, keep: Retention) -> Result<(), Problem> {
             tracing::warn!("to stay within runs.keep_mb, the oldest {deleted} run(s) were deleted");
         }
     }
-    let pool = store.files.pool();
-    blocking(move || Ok(pool.collect_garbage())).await.map(drop)
+    store.files.collect_garbage().await
 }
 
 /// The finished runs, the oldest first. Shared inputs are not in their sizes.

@@ -78,3 +78,12 @@ pub struct Record {
     #[serde(flatten)]
     pub event: Event,
 }
+
+impl Record {
+    pub fn stored(seq: u32, at: i64, task: Option<u32>, body: &str) -> Self {
+        let event = serde_json::from_str(body).unwrap_or_else(|error| Event::Notice {
+            text: format!("This version of Sleuth cannot read this event: {error}"),
+        });
+        Self { seq, at, task, event }
+    }
+}

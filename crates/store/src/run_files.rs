@@ -36,19 +36,27 @@ pub struct StoredInputs {
 #[derive(Clone)]
 pub struct RunFiles {
     pub(crate) home: PathBuf,
+    root: PathBuf,
 }
 
 impl RunFiles {
-    pub(crate) fn new(home: &Path) -> Self {
-        Self { home: home.to_owned() }
+    /// `root` holds the files. On one machine it is the home itself.
+    pub fn new(home: &Path, root: &Path) -> Self {
+        Self { home: home.to_owned(), root: root.to_owned() }
+    }
+
+    /// Deletes the inputs that no run uses, and stale entries of the parse cache.
+    pub async fn collect_garbage(&self) -> Result<(), Problem> {
+        let pool = self.pool();
+        blocking(move || Ok(pool.collect_garbage())).await.map(drop)
     }
 
     pub(crate) fn pool(&self) -> InputPool {
-        InputPool(self.home.join("inputs"))
+        InputPool(self.root.join("inputs"))
     }
 
     pub fn path(&self, id: &str) -> PathBuf {
-        self.home.join("runs").join(id)
+        self.root.join("runs").join(id)
     }
 
     /// The files that came with the run's question.
@@ -139,7 +147,7 @@ impl RunFiles {
         let lock = create_private_folder(&folder)
             .and_then(|()| FileLock::try_acquire(&folder.join("lock")));
         lock.map_err(|error| {
-            Problem::caused(format!("cannot keep runs in {}", self.home.display()), &error)
+            Problem::caused(format!("cannot keep runs in {}", self.root.display()), &error)
                 .hint(inputs::remedy(error.kind()))
         })
     }

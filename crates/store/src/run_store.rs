@@ -1,5 +1,7 @@
 //! What a database must do to hold runs and their logs.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 use sleuth_agent::{Event, Problem, RunKind, RunStatus};
 use tokio::sync::watch;
@@ -13,6 +15,13 @@ pub struct NewRecord {
     pub event: Event,
     /// The event as masked JSON, which is what is stored.
     pub body: String,
+}
+
+impl NewRecord {
+    /// For an event of the whole run that holds no secret.
+    pub fn unmasked(at: i64, event: Event) -> Self {
+        Self { at, task: None, body: serde_json::json!(event).to_string(), event }
+    }
 }
 
 /// Which runs to list. The default is every run that is not part of another.
@@ -87,4 +96,14 @@ pub trait RunStore: Send + Sync {
 
     /// Signals each write by this process.
     fn changes(&self) -> watch::Receiver<()>;
+
+    /// The open runs that a cluster's queue or a live process has. On one machine, file locks say so.
+    async fn held_runs(&self) -> Result<HashSet<String>, Problem> {
+        Ok(HashSet::new())
+    }
+
+    /// Fails if this store was made for one run, and the run has gone to another process.
+    async fn check_lease(&self) -> Result<(), Problem> {
+        Ok(())
+    }
 }

@@ -6,21 +6,57 @@ use std::sync::Arc;
 use futures::Stream;
 use serde::de::DeserializeOwned;
 use sleuth_agent::{Event, Problem, RunKind, RunStatus};
-use sleuth_platform::files::blocking;
 
+use crate::sign_ins::{SignInFolder, SignIns};
 use crate::sqlite::SqliteStore;
 use crate::{NewRecord, Record, RunFiles, RunFilter, RunStore, RunSummary, follow};
+
+/// The files of runs that many machines share. Each machine works on copies in its `RunFiles`.
+#[async_trait::async_trait]
+pub trait SharedFiles: Send + Sync {
+    async fn fetch(&self, id: &str) -> Result<(), Problem>;
+
+    async fn save(&self, id: &str) -> Result<(), Problem>;
+
+    async fn remove(&self, id: &str) -> Result<(), Problem>;
+}
 
 #[derive(Clone)]
 pub struct Store {
     pub runs: Arc<dyn RunStore>,
     pub files: RunFiles,
+    pub shared_files: Option<Arc<dyn SharedFiles>>,
+    pub sign_ins: Arc<dyn SignIns>,
 }
 
 impl Store {
     /// Touches nothing until it is used, so commands that keep no run work in any home.
     pub fn in_home(home: &Path) -> Self {
-        Self { runs: Arc::new(SqliteStore::new(home)), files: RunFiles::new(home) }
+        Self {
+            runs: Arc::new(SqliteStore::new(home)),
+            files: RunFiles::new(home, home),
+            shared_files: None,
+            sign_ins: Arc::new(SignInFolder(home.join("sessions"))),
+        }
+    }
+
+    /// Call this before reading the files of a run that another machine may have worked on.
+    pub async fn fetch_files(&self, id: &str) -> Result<(), Problem> {
+        let Some(shared) = &self.shared_files else { return Ok(()) };
+        shared.fetch(id).await
+    }
+
+    /// Gives other machines the run's files as they are here.
+    pub async fn save_files(&self, id: &str) -> Result<(), Problem> {
+        let Some(shared) = &self.shared_files else { return Ok(()) };
+        shared.save(id).await
+    }
+
+    pub async fn remove_files(&self, id: &str) -> Result<(), Problem> {
+        if let Some(shared) = &self.shared_files {
+            shared.remove(id).await?;
+        }
+        self.files.remove(id).await
     }
 
     /// Whether a store can be opened in `home`. Blocks.
@@ -63,9 +99,16 @@ impl Store {
             .await
     }
 
+    /// Those of `open_runs` that nothing in a cluster has.
+    pub async fn unheld_runs(&self) -> Result<Vec<RunSummary>, Problem> {
+        let (mut runs, held) = (self.open_runs().await?, self.runs.held_runs().await?);
+        runs.retain(|run| !held.contains(&run.id));
+        Ok(runs)
+    }
+
     /// Closes the open runs whose process has died, but for those that a server will resume.
     pub async fn close_abandoned(&self) -> Result<(), Problem> {
-        for run in self.open_runs().await?.iter().filter(|run| !run.served) {
+        for run in self.unheld_runs().await?.iter().filter(|run| !run.served) {
             let problem = Problem::new("the process was stopped before the run finished")
                 .hint(format!("go on with `sleuth runs resume {}`", run.id));
             self.fail_if_abandoned(&run.id, problem).await?;
@@ -87,7 +130,7 @@ impl Store {
     ) -> Result<(), Problem> {
         // With no folder to lock, nobody can be working on it.
         let lock = self.files.lock(id).map(|lock| lock.ok_or(())).ok();
-        let is_free = !matches!(lock, Some(Err(())));
+        let is_free = !matches!(lock, Some(Err(()))) && !self.runs.held_runs().await?.contains(id);
         // It may have finished between the listing and the lock.
         if is_free && let Some(run) = self.runs.get(id).await?.filter(|run| run.status.is_open()) {
             let (records, _) = self.runs.log_size(id).await?;
@@ -107,22 +150,23 @@ impl Store {
         let at_work =
             || Problem::new(format!("run {} is still running", run.id)).hint("cancel it first");
         let _lock = self.files.lock(&run.id)?.ok_or_else(at_work)?;
+        if self.runs.held_runs().await?.contains(&run.id) {
+            return Err(at_work());
+        }
         let parts =
             RunFilter { with_parts: true, kind: Some(RunKind::Ask), ..RunFilter::default() };
         let parts =
             if run.kind == RunKind::Eval { self.runs.list(parts).await? } else { Vec::new() };
         // Files go first, so that none is orphaned.
         for part in parts.iter().filter(|part| part.parent.as_ref() == Some(&run.id)).chain([run]) {
-            self.files.remove(&part.id).await?;
+            self.remove_files(&part.id).await?;
         }
         self.runs.delete(&run.id).await?;
-        let pool = self.files.pool();
-        blocking(move || Ok(pool.collect_garbage())).await.map(drop)
+        self.files.collect_garbage().await
     }
 
     /// For an event that holds no secret.
     pub(crate) async fn add_event(&self, id: &str, at: i64, event: Event) -> Result<(), Problem> {
-        let body = serde_json::json!(event).to_string();
-        self.runs.append(id, vec![NewRecord { at, task: None, event, body }]).await
+        self.runs.append(id, vec![NewRecord::unmasked(at, event)]).await
     }
 }

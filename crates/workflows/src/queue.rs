@@ -33,7 +33,7 @@ impl From<Job> for RunRequest {
     }
 }
 
-/// A run in this process. Dropping the handle leaves it running.
+/// A run that this process started. Dropping the handle leaves it running.
 #[derive(Debug, Clone)]
 pub struct RunHandle {
     pub id: String,

@@ -3,7 +3,6 @@ use std::path::Path;
 use serde_json::{Value, json};
 use sleuth_agent::{Problem, text};
 use sleuth_platform::files::blocking;
-use sleuth_store::Store;
 use sleuth_workflows::eval::{Change, Comparison, Pair, Report, Row, load_folder, load_report};
 
 use super::eval::{headline, spent};
@@ -36,7 +35,7 @@ async fn load(name: &str, context: &Context) -> Result<Report, Problem> {
             path.parent().filter(|_| path.ends_with("report.json")).unwrap_or(path).to_owned();
         blocking(move || if folder.is_file() { Ok(None) } else { load_folder(&folder) }).await?
     } else {
-        load_report(&Store::in_home(&context.settings()?.home()?), name).await.map_err(
+        load_report(&sleuth_engine::open_store(&context.settings()?)?, name).await.map_err(
             |problem| Problem {
                 message: format!("there is no folder {name}, and {}", problem.message),
                 ..problem

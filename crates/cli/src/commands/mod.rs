@@ -15,6 +15,7 @@ mod read;
 mod recall;
 mod runs;
 mod serve;
+mod worker;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use sleuth_agent::Problem;
@@ -54,6 +55,8 @@ pub(crate) enum Command {
     Quiz(quiz::Args),
     /// Serve the HTTP API and the web pages
     Serve(serve::Args),
+    /// Take runs from the cluster's queue
+    Worker,
     /// Convert a file or an address to Markdown
     Read(read::Args),
     /// Answer a set of questions, such as GAIA, and score or submit the answers
@@ -85,7 +88,7 @@ pub(crate) async fn run(
     output: Output,
     overrides: Vec<String>,
 ) -> Result<Status, Problem> {
-    let is_server = matches!(&command, Command::Serve(_) | Command::Mcp)
+    let is_server = matches!(&command, Command::Serve(_) | Command::Worker | Command::Mcp)
         || matches!(&command, Command::Practice(args) if !args.score);
     let usual_log_level = if is_server { LevelFilter::INFO } else { LevelFilter::WARN };
     let context = Context::new(output, overrides, usual_log_level);
@@ -104,6 +107,7 @@ pub(crate) async fn run(
             Command::Chat(args) => chat::run(args, &context).await,
             Command::Quiz(args) => quiz::run(args, &context).await,
             Command::Serve(args) => serve::run(args, &context).await,
+            Command::Worker => worker::run(&context).await,
             Command::Read(args) => read::run(args, &context).await,
             Command::Eval(args) => eval::run(args, &context).await,
             Command::Compare(args) => compare::run(args, &context).await,

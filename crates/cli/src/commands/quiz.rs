@@ -41,6 +41,9 @@ pub(super) async fn prepare(engine: &Engine, context: &Context) -> Result<(), Pr
         return Err(Problem::new("there is no secret to submit answers with")
             .hint("set SECRET, in the environment or in .env"));
     }
+    if engine.is_in_cluster() {
+        return Ok(());
+    }
     tokio::join!(context.prepare(engine), engine.shared.warm_browser()).0
 }
 

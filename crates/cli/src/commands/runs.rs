@@ -45,7 +45,7 @@ pub(crate) enum Command {
 
 pub(super) async fn run(command: Command, context: &Context) -> Result<Status, Problem> {
     let output = &context.output;
-    let store = Store::in_home(&context.settings()?.home()?);
+    let store = sleuth_engine::open_store(&context.settings()?)?;
     store.close_abandoned().await?;
     match command {
         Command::List { limit, search, kind, status } => {

@@ -56,6 +56,9 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
     }
     let warming = engine.clone();
     tokio::spawn(async move {
+        if warming.is_in_cluster() {
+            return sleuth_engine::look_after_runs(&warming).await;
+        }
         let problems = warming.shared.warm_up().await;
         problems
             .iter()

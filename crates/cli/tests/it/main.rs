@@ -7,6 +7,8 @@ mod api;
 mod api_client;
 mod ask;
 mod chat;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod conversation;
 mod cost;
 mod database_files;
@@ -36,6 +38,7 @@ mod reading;
 mod recall;
 mod release;
 mod research;
+mod run_store;
 mod secrets;
 mod serve;
 mod settings;

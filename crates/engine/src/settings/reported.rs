@@ -7,7 +7,7 @@ use url::Url;
 use super::values::{Declared, Values};
 
 /// Keys and groups that name a person or a machine, or that cannot bear on an answer.
-const LEFT_OUT: [&str; 14] = [
+const LEFT_OUT: [&str; 15] = [
     "email",
     "secret",
     "admin_token",
@@ -22,6 +22,7 @@ const LEFT_OUT: [&str; 14] = [
     "serve",
     "oauth",
     "log",
+    "cluster",
 ];
 
 /// Each setting that has a value, as it was written. Of a secret it says only that there is one.

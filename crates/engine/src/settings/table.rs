@@ -135,8 +135,8 @@ settings! {
     /// Further time for a task that blocks the chain. Unset, twice the deadline
     "quiz.overtime_seconds" => quiz_overtime: Option<Duration> = "";
 
-    /// Questions of an evaluation at work at once
-    "eval.concurrent" => eval_concurrent: Count = "4";
+    /// Questions of an evaluation at work at once. Unset, 4, or 64 in a cluster
+    "eval.concurrent" => eval_concurrent: Option<Count> = "";
     /// The course API: the set named `course`, and where answers to other sets are submitted
     "eval.course_url" => course_url: Url = "https://agents-course-unit4-scoring.hf.space";
     /// The set named `gaia`, which also supplies the files that a course API lacks
@@ -231,7 +231,7 @@ settings! {
     /// Most time for one fetch, its body included
     "network.timeout_seconds" => fetch_timeout: Duration = "60";
 
-    /// Runs at work at once. Unset, 500, or 16 with the embedded model
+    /// Runs at work at once, in one process or worker. Unset, 500, or 16 with the embedded model
     "runs.concurrent" => concurrent_runs: Option<Count> = "";
     /// Runs that may wait for their turn. Past this, `serve` answers 429
     "runs.queue" => queued_runs: u32 = "64";
@@ -264,6 +264,17 @@ settings! {
     /// Where Python and models are kept. Unset, the platform's cache folder
     "cache" => cache: Option<PathBuf> = "";
 
+    /// Temporal, as `http://HOST:7233/NAMESPACE`. With the next two, runs go to workers
+    "cluster.temporal_url" => temporal_url: Option<Url> = "";
+    /// A `postgresql://` URL, for runs, sign-ins and rate limits
+    "cluster.database_url" => cluster_database_url: Option<Secret> = "";
+    /// `file:///FOLDER`, `s3://BUCKET` or `https://HOST/BUCKET`
+    "cluster.files_url" => files_url: Option<String> = "";
+    /// For that bucket
+    "cluster.access_key" or "AWS_ACCESS_KEY_ID" => files_access_key: Option<String> = "";
+    /// For that bucket
+    "cluster.secret_key" or "AWS_SECRET_ACCESS_KEY" => files_secret_key: Option<Secret> = "";
+
     /// `off`, `error`, `warn`, `info`, `debug` or `trace`. Unset, `info` for a server and else `warn`
     "log.level" => log_level: Option<LevelFilter> = "";
     /// `text` or `json`
@@ -292,6 +303,8 @@ impl Settings {
             &self.supabase_key,
             &self.speech_api_key,
             &self.oauth_client_secret,
+            &self.cluster_database_url,
+            &self.files_secret_key,
         ];
         let passed_on = self.mcp_servers.iter().flat_map(|server| &server.passed_on);
         let named = named.into_iter().chain(passed_on.map(|(_, value)| value));

@@ -72,6 +72,7 @@ impl<'a> Remote<'a> {
             Problem::new("the hub's address is not valid").hint(format!("give one like {ENDPOINT}"))
         })?;
         let client = Client::builder()
+            .http1_only()
             .user_agent(concat!("sleuth/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .no_gzip()

@@ -74,6 +74,7 @@ impl Supabase {
         };
         // A redirect would take the `apikey` header along to any host.
         let client = reqwest::Client::builder()
+            .http1_only()
             .user_agent(concat!("sleuth/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .timeout(TIMEOUT)

@@ -60,6 +60,7 @@ impl<'a> Provider<'a> {
 
     async fn discover(&self) -> Result<(Client, Endpoints), Failure> {
         let client = Client::builder()
+            .http1_only()
             .timeout(REQUEST_TIME)
             .redirect(reqwest::redirect::Policy::none())
             .build();

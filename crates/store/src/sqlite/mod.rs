@@ -9,9 +9,10 @@ use std::path::Path;
 use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
 use serde_json::Value;
-use sleuth_agent::{Event, Problem, RunKind, RunStatus, TaskStatus};
+use sleuth_agent::{Problem, RunKind, RunStatus};
 use tokio::sync::watch;
 
+use crate::index::{LogIndex, Spending};
 use crate::{NewRecord, Record, RunFilter, RunSize, RunStore, RunSummary};
 use connection::SharedConnection;
 
@@ -98,11 +99,10 @@ impl RunStore for SqliteStore {
             )?;
             for record in &records {
                 insert.execute(params![id, record.at, record.task, record.body])?;
-                update_totals(db, id, record)?;
-                if search::is_indexed(&record.event) {
-                    search::index_event(db, id, &record.body)?;
-                }
             }
+            let index = LogIndex::new(&records);
+            update_totals(db, id, &index)?;
+            search::index_log(db, id, &index)?;
             Ok(records.len())
         })
         .await
@@ -217,36 +217,27 @@ impl RunStore for SqliteStore {
     }
 }
 
-fn update_totals(db: &Connection, id: &str, record: &NewRecord) -> rusqlite::Result<usize> {
+fn update_totals(db: &Connection, id: &str, index: &LogIndex) -> rusqlite::Result<()> {
     let update =
         |sql: &str, values: &[&dyn rusqlite::ToSql]| db.prepare_cached(sql)?.execute(values);
-    // Providers report these, so they are bounded before they are added up.
-    let bounded = |tokens: u64| u32::try_from(tokens).unwrap_or(u32::MAX);
-    match (&record.event, record.event.usage()) {
-        (Event::RunStarted { .. }, _) => {
-            update("UPDATE runs SET status = 'running', finished = NULL WHERE id = ?", params![id])
-        }
-        (Event::RunFinished { status, .. }, _) => update(
-            "UPDATE runs SET status = ?, finished = ?, bytes = NULL WHERE id = ?",
-            params![status.as_str(), record.at, id],
-        ),
-        (Event::TaskStarted { .. }, _) => update(
-            "UPDATE runs SET tasks = max(tasks, ?) WHERE id = ?",
-            params![record.task.unwrap_or(0), id],
-        ),
-        (Event::TaskFinished { status: TaskStatus::Correct, .. }, _) => {
-            update("UPDATE runs SET correct = correct + 1 WHERE id = ?", params![id])
-        }
-        // What a part spends, the run that it belongs to spends too. An unknown cost is NULL, and stays so.
-        (event, Some(usage)) => update(
+    if let Some((status, finished)) = index.status {
+        let sql = "UPDATE runs SET status = ?, finished = ?, bytes = NULL WHERE id = ?";
+        update(sql, params![status.as_str(), finished, id])?;
+    }
+    if index.tasks > 0 || index.correct > 0 {
+        let sql = "UPDATE runs SET tasks = max(tasks, ?), correct = correct + ? WHERE id = ?";
+        update(sql, params![index.tasks, index.correct, id])?;
+    }
+    if let Some(Spending { calls, input_tokens, output_tokens, cost }) = index.spent {
+        update(
             "UPDATE runs
              SET calls = calls + ?2, input_tokens = input_tokens + ?3, output_tokens = output_tokens + ?4,
                  cost = round(cost + ?5, 9)
              WHERE id IN (?1, (SELECT parent FROM runs WHERE id = ?1))",
-            params![id, matches!(event, Event::ModelReply { .. }), bounded(usage.input_tokens), bounded(usage.output_tokens), event.cost()],
-        ),
-        _ => Ok(0),
+            params![id, calls, input_tokens, output_tokens, cost],
+        )?;
     }
+    Ok(())
 }
 
 fn run_from_row(row: &Row<'_>) -> rusqlite::Result<RunSummary> {
@@ -273,8 +264,5 @@ fn run_from_row(row: &Row<'_>) -> rusqlite::Result<RunSummary> {
 }
 
 fn record_from_row(row: &Row<'_>) -> rusqlite::Result<Record> {
-    let event = serde_json::from_str(&row.get::<_, String>(3)?).unwrap_or_else(|error| {
-        Event::Notice { text: format!("This version of Sleuth cannot read this event: {error}") }
-    });
-    Ok(Record { seq: row.get(0)?, at: row.get(1)?, task: row.get(2)?, event })
+    Ok(Record::stored(row.get(0)?, row.get(1)?, row.get(2)?, &row.get::<_, String>(3)?))
 }

@@ -65,6 +65,7 @@ impl HttpClient {
         let failed = |error: reqwest::Error| Problem::caused("cannot set up HTTP", &error);
         let language = (header::ACCEPT_LANGUAGE, HeaderValue::from_static("en-US,en;q=0.9"));
         let client = Client::builder()
+            .http1_only()
             .tls_backend_preconfigured(tls().await?.clone())
             .proxy(reqwest::Proxy::all(gate.proxy_url()).map_err(failed)?)
             .redirect(reqwest::redirect::Policy::none())

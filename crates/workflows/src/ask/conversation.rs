@@ -30,12 +30,14 @@ pub struct Cell {
 }
 
 /// The turns up to and including run `id`, the first first. Runs that were deleted end the chain.
+/// Their files are here afterwards.
 pub async fn turns(store: &Store, id: &str) -> Result<Vec<Turn>, Problem> {
     let (mut turns, mut next) = (Vec::new(), Some(id.to_owned()));
     while let Some(run) = next.take().filter(|_| turns.len() < MAX_TURNS) {
         if store.runs.get(&run).await?.is_some() {
             let job: AskJob = store.job(&run).await?;
             next.clone_from(&job.follows);
+            store.fetch_files(&run).await?;
             turns.push(Turn::new(job, &store.records(&run).await?, run));
         }
     }
@@ -51,7 +53,7 @@ impl Turn {
         by_code && self.explanation.as_ref().is_none_or(|explanation| explanation.computed)
     }
 
-    fn new(job: AskJob, records: &[Record], run: String) -> Self {
+    pub(crate) fn new(job: AskJob, records: &[Record], run: String) -> Self {
         let checks = records.iter().filter_map(|record| match &record.event {
             Event::TaskStarted { input, .. } if job.verify && input == verify::TASK_INPUT => {
                 record.task

@@ -63,6 +63,7 @@ impl Course {
         );
         base.set_fragment(None);
         let client = reqwest::Client::builder()
+            .http1_only()
             .user_agent(concat!("sleuth/", env!("CARGO_PKG_VERSION")))
             .timeout(TIMEOUT)
             .build()

@@ -228,6 +228,7 @@ impl Evaluation<'_> {
         for warning in job.submit_warnings(report) {
             run.log.notice(&format!("warning: {warning}"));
         }
+        run.log.flush_to_act().await?;
         self.results.submitted(submit::send(config, job, report, submitter).await?).await
     }
 }

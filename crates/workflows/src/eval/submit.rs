@@ -14,7 +14,9 @@ use crate::{Job, RunOutcome};
 /// The results so far, or `None` until the questions have been read. It changes before each
 /// task's start and end are logged, so following the run's log tells when to load it again.
 pub async fn load_report(store: &Store, run: &str) -> Result<Option<Report>, Problem> {
-    let folder = store.files.eval(&store.find(run).await?.id);
+    let id = store.find(run).await?.id;
+    store.fetch_files(&id).await?;
+    let folder = store.files.eval(&id);
     blocking(move || output::load(&folder)).await
 }
 
@@ -29,6 +31,7 @@ pub async fn submit_answers(
     let (Job::Eval(job), false) = (store.job(&run.id).await?, run.status.is_open()) else {
         return Err(Problem::new(format!("run {} is not an evaluation that has ended", run.id)));
     };
+    store.fetch_files(&run.id).await?;
     let (folder, out) = (store.files.eval(&run.id), job.out.clone());
     let (outputs, mut report) = blocking(move || {
         let own = Output::lock(&folder)?;
@@ -40,14 +43,14 @@ pub async fn submit_answers(
     let submission = send(config, &job, &report, submitter).await?;
     report.submission = Some(submission.clone());
     let report = blocking(move || output::save(&outputs, &mut report).map(|()| report)).await?;
+    store.save_files(&run.id).await?;
     let all_ended = report.tasks.iter().all(|row| row.status.has_ended());
     if run.status == RunStatus::Failed && job.submit.is_some() && all_ended {
         // Only its submission had failed. The run keeps its time.
         let RunOutcome { status, problem, .. } = outcome::of(&report, &job, None);
         let event = Event::RunFinished { status, problem };
-        let (at, body) =
-            (run.finished.unwrap_or_else(now_millis), serde_json::json!(event).to_string());
-        store.runs.append(&run.id, vec![NewRecord { at, task: None, event, body }]).await?;
+        let at = run.finished.unwrap_or_else(now_millis);
+        store.runs.append(&run.id, vec![NewRecord::unmasked(at, event)]).await?;
     }
     Ok(submission)
 }

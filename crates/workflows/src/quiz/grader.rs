@@ -109,7 +109,7 @@ impl Grader<'_> {
                 },
             );
             // After a crash, the log must tell what may have reached the grader.
-            self.log.flush().await;
+            self.log.flush_to_act().await.map_err(Undelivered::Failed)?;
             let (sent, body) = (Instant::now(), self.body(&chain.current.page, delivery.answer));
             let reply = self.send(endpoint, unconfirmed, body, sent + clock.one_request()).await;
             crashes = if matches!(reply, GraderReply::Crashed(_)) { crashes + 1 } else { 0 };

@@ -3,7 +3,7 @@
 mod address;
 mod attaching;
 mod queries;
-mod server;
+pub(crate) mod server;
 mod tls;
 
 use crate::support::Sleuth;

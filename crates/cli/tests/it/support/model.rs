@@ -15,6 +15,7 @@ use super::host;
 pub(crate) struct Asked {
     pub(crate) raw: String,
     pub(crate) body: Value,
+    pub(crate) at: std::time::Instant,
 }
 
 impl Asked {
@@ -114,7 +115,11 @@ impl Model {
         let asked = Arc::new(Mutex::new(Vec::new()));
         let (seen, script) = (Arc::clone(&asked), Arc::new(script));
         let chat = move |raw: String| async move {
-            let request = Asked { body: serde_json::from_str(&raw).unwrap(), raw };
+            let request = Asked {
+                body: serde_json::from_str(&raw).unwrap(),
+                raw,
+                at: std::time::Instant::now(),
+            };
             seen.lock().unwrap().push(request.clone());
             let unpaired = fault(
                 400,

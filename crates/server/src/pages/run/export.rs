@@ -58,6 +58,7 @@ pub(in crate::pages) async fn download(
 /// A run as one page that needs no server.
 pub async fn export_html(engine: &Engine, id: &str) -> Result<String, Problem> {
     let (engine, run) = (engine.clone(), engine.store.find(id).await?);
+    engine.store.fetch_files(&run.id).await?;
     let timeline = Timeline::load(&engine.store, &run.id).await?;
     let conversation = Conversation::load(&engine.store, &run).await?;
     let mark = Mark::load(&engine.store, &run).await?;

@@ -63,6 +63,7 @@ async fn draw(
     draft: Option<QuestionDraft>,
 ) -> Result<Markup, Failure> {
     let store = &app.engine.store;
+    store.fetch_files(&run.id).await?;
     let (timeline, mark) = (Timeline::load(store, &run.id).await?, Mark::load(store, &run).await?);
     let results = match run.kind {
         RunKind::Eval => Some(Results::load(&app.engine, &run, Some(&user)).await?),
@@ -103,6 +104,7 @@ pub(in crate::pages) async fn live(
         // The status is read first, so that the last frame misses no record.
         let (run, store) = (app.run(&id).await?, &app.engine.store);
         timeline.catch_up(store, &id).await?;
+        store.fetch_files(&id).await?;
         let mark = Mark::load(store, &run).await?;
         let last = !run.status.is_open() && !mark.is_pending;
         let conversation = if last { Some(Conversation::load(store, &run).await?) } else { None };
@@ -131,6 +133,7 @@ pub(in crate::pages) async fn live(
 }
 
 async fn task_log(app: &App, run: &RunSummary, number: u32) -> Result<TaskLog, Failure> {
+    app.engine.store.fetch_files(&run.id).await?;
     let records = app.engine.store.runs.task_records(&run.id, number).await?;
     let task = Some(TaskLog { number, records }).filter(|task| !task.records.is_empty());
     task.ok_or_else(|| Failure::not_found("this run has no such task"))

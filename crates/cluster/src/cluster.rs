@@ -84,7 +84,7 @@ impl Servers {
         files: RunFiles,
         release: BoxFuture<'static, ()>,
     ) -> Result<Lease, Problem> {
-        let Fence { id, opening, attempt, lost } = fence.clone();
+        let Fence { id, opening, attempt, lost, .. } = fence.clone();
         self.watcher.add(Watch {
             id: id.clone(),
             owner: Some((opening, attempt)),

@@ -23,6 +23,9 @@ pub(crate) fn keep_alive(
     activity: Option<(Arc<Temporal>, Activity)>,
 ) -> BoxFuture<'static, ()> {
     let stop = fence.lost.clone().drop_guard();
+    if activity.is_some() {
+        tokio::spawn(fence.clone().keep_ticking());
+    }
     let task = tokio::spawn(async move {
         let beat = async {
             loop {

@@ -1,18 +1,24 @@
 //! Which process may write to a run. Temporal decides who should; the run's row enforces it.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sleuth_agent::Problem;
+use sleuth_store::now_millis;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::database::{Database, cell};
+use crate::lock;
 
 /// How long a process has a run that the queue does not, unless it renews that. In SQL.
 pub(crate) const HOLD_ENDS: &str = "now() + interval '30 seconds'";
 /// A worker that is late but alive gets this long to store the verdict on an answer that it has sent.
 const VERDICT_WAIT: Duration = Duration::from_secs(3);
 const VERDICT_POLL: Duration = Duration::from_millis(100);
+/// After so long a freeze, Temporal may have given the run to another worker.
+const LONGEST_FREEZE: Duration = Duration::from_secs(3);
+const TICK: Duration = Duration::from_millis(200);
 /// A slower reply may be stale, as when this process was frozen meanwhile.
 const FRESH_REPLY: Duration = Duration::from_secs(1);
 const MAX_SLOW_REPLIES: u32 = 20;
@@ -25,11 +31,19 @@ pub(crate) struct Fence {
     /// Zero for the process that started the run.
     pub(crate) attempt: i64,
     pub(crate) lost: CancellationToken,
+    /// When this process last ran, if it is a worker.
+    tick: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Fence {
     pub(crate) fn new(id: &str, opening: i64, attempt: i64) -> Self {
-        Self { id: id.to_owned(), opening, attempt, lost: CancellationToken::new() }
+        Self {
+            id: id.to_owned(),
+            opening,
+            attempt,
+            lost: CancellationToken::new(),
+            tick: Arc::default(),
+        }
     }
 
     /// For the process that has just created or reopened the run.
@@ -45,15 +59,17 @@ impl Fence {
             WITH claimed AS (
                 UPDATE runs SET attempt = $3, held_until = NULL, awaits_verdict = false
                 WHERE id = $1 AND opening = $2 AND attempt <= $3 AND finished IS NULL
-                    AND ($4 OR NOT awaits_verdict)
+                    AND ($4 OR NOT awaits_verdict OR (SELECT at FROM events WHERE run = $1 AND seq = records) < $5)
                 RETURNING id)
             SELECT EXISTS (SELECT FROM claimed), attempt > $3
             FROM runs WHERE id = $1 AND opening = $2 AND finished IS NULL";
         let waits_until = Instant::now() + VERDICT_WAIT;
         loop {
             let has_waited = Instant::now() >= waits_until;
-            let rows =
-                db.query(SQL, &[&self.id, &self.opening, &self.attempt, &has_waited]).await?;
+            let long_ago = now_millis() - VERDICT_WAIT.as_millis() as i64;
+            let rows = db
+                .query(SQL, &[&self.id, &self.opening, &self.attempt, &has_waited, &long_ago])
+                .await?;
             let Some(row) = rows.first() else { return Ok(false) };
             let (won, is_late) = (cell(row, 0)?, cell(row, 1)?);
             if won || is_late || has_waited {
@@ -76,6 +92,21 @@ impl Fence {
             }
         }
         Err(self.lose())
+    }
+
+    /// Lets `is_lost` notice a freeze.
+    pub(crate) async fn keep_ticking(self) {
+        while !self.is_lost() {
+            *lock(&self.tick) = Some(Instant::now());
+            tokio::time::sleep(TICK).await;
+        }
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        if lock(&self.tick).is_some_and(|tick| tick.elapsed() > LONGEST_FREEZE) {
+            self.lost.cancel();
+        }
+        self.lost.is_cancelled()
     }
 
     pub(crate) fn lose(&self) -> Problem {

@@ -224,6 +224,10 @@ impl RunStore for PostgresStore {
         Ok(self.db.column(sql, &[]).await?.into_iter().collect())
     }
 
+    fn has_lost_lease(&self) -> bool {
+        self.fence.as_ref().is_some_and(Fence::is_lost)
+    }
+
     async fn check_lease(&self) -> Result<(), Problem> {
         let Some(fence) = &self.fence else { return Ok(()) };
         fence.check(&self.db).await

@@ -106,4 +106,9 @@ pub trait RunStore: Send + Sync {
     async fn check_lease(&self) -> Result<(), Problem> {
         Ok(())
     }
+
+    /// The same, as far as this process can tell without asking.
+    fn has_lost_lease(&self) -> bool {
+        false
+    }
 }

@@ -53,6 +53,11 @@ impl WebSession {
         self.gate.socket()
     }
 
+    /// Once `condition` holds nothing more is passed on, not even a request that is already under way.
+    pub fn close_when(&self, condition: impl Fn() -> bool + Send + Sync + 'static) {
+        self.gate.close_when(condition);
+    }
+
     pub fn policy(&self) -> &Policy {
         self.gate.policy()
     }

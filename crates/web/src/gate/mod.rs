@@ -75,6 +75,10 @@ impl Gate {
         Ok(Self { state, address, socket, _folder: folder, _open })
     }
 
+    pub(crate) fn close_when(&self, condition: impl Fn() -> bool + Send + Sync + 'static) {
+        let _ = self.state.must_close.set(Box::new(condition));
+    }
+
     pub(crate) fn proxy_url(&self) -> String {
         format!("http://{}", self.address)
     }

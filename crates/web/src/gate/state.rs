@@ -1,7 +1,8 @@
 //! What a gate's connections share.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::task::Poll;
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -12,22 +13,32 @@ use crate::{FetchError, HostPort, Policy, lock};
 
 const MAX_FAILURES: usize = 128;
 
+type Condition = Box<dyn Fn() -> bool + Send + Sync>;
+
 pub(super) struct GateState {
     pub(super) policy: Policy,
     pub(super) proxies: Proxies,
     pub(super) closed: CancellationToken,
+    /// Asked before each step of each connection.
+    pub(super) must_close: Arc<OnceLock<Condition>>,
     /// Clients hide what a proxy said about a tunnel, so the reasons are kept here.
     failures: Mutex<VecDeque<(Instant, HostPort, FetchError)>>,
 }
 
 impl GateState {
     pub(super) fn new(policy: Policy, proxies: Proxies) -> Self {
-        Self { policy, proxies, closed: CancellationToken::new(), failures: Mutex::default() }
+        let (closed, must_close, failures) = Default::default();
+        Self { policy, proxies, closed, must_close, failures }
     }
 
     /// Runs `work` until the gate closes.
     pub(super) fn spawn(&self, work: impl Future<Output: Send> + Send + 'static) {
-        tokio::spawn(self.closed.clone().run_until_cancelled_owned(async { drop(work.await) }));
+        let (must_close, mut work) = (Arc::clone(&self.must_close), Box::pin(work));
+        let work = std::future::poll_fn(move |context| match must_close.get() {
+            Some(must_close) if must_close() => Poll::Ready(()),
+            _ => work.as_mut().poll(context).map(drop),
+        });
+        tokio::spawn(self.closed.clone().run_until_cancelled_owned(work));
     }
 
     pub(super) fn record_failure(&self, url: &Url, error: &FetchError) {

@@ -22,6 +22,9 @@ pub struct Quiz<'a> {
 impl Quiz<'_> {
     pub async fn execute(&self) -> Result<RunOutcome, Problem> {
         let Run { summary, store, mask, .. } = self.run;
+        // A worker that wakes from a freeze may have an answer half sent.
+        let runs = std::sync::Arc::clone(&store.runs);
+        self.services.network.web.close_when(move || runs.has_lost_lease());
         let mut chain = chain::replayed(
             &self.job.url,
             summary.created,

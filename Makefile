@@ -16,7 +16,7 @@ EXAMPLE := cargo run --locked --release --example
 export PYTHON_TOOLS := $(abspath $(TOOLS))
 PYTHON_SOURCE = $(shell git ls-files '*.py' | grep -v '/tests/')
 
-.PHONY: bench bench-models bench-quota build check-install cluster cluster-servers demo dist test lint format python-tools
+.PHONY: bench bench-models bench-cluster bench-quota build check-install cluster cluster-servers demo dist test lint format python-tools
 
 build:
 	scripts/install-packages.sh build
@@ -66,6 +66,10 @@ ifneq ($(DATA),)
 	PATH="$(PEERS)/bin:$$PATH" python3 bench/formats.py "$(SLEUTH)" "$(DATA)"
 	python3 bench/folder.py "$(SLEUTH)" "$(DATA)/research"
 endif
+
+bench-cluster: $(BUILD) cluster-servers
+	PYTHONPATH=deploy python3 bench/cluster_scaling.py "$(SLEUTH)"
+	PYTHONPATH=deploy python3 bench/cluster_chaos.py "$(SLEUTH)"
 
 # These wait out rate limits.
 bench-quota: $(BUILD) $(PEERS)/ready

@@ -13,9 +13,10 @@ import signal
 import sqlite3
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -34,12 +35,20 @@ TROUBLES = """
 """
 
 
+@dataclass
+class Submission:
+    at: float
+    # The grader's reply was passed on.
+    was_answered: bool
+
+
 class Chaos:
     def __init__(self, seed: int, site: str) -> None:
         self.site = site
         self.faults, self.kills = random.Random(seed), random.Random(seed + 1)
         self.counts: Counter[str] = Counter()
         self.solved: set[tuple[str, str]] = set()
+        self.submissions: dict[tuple[str, str], list[Submission]] = defaultdict(list)
         # Each child ever seen, with its start time, since ids are reused.
         self.children: dict[int, str] = {}
 
@@ -87,12 +96,15 @@ class Chaos:
     def quiz(self, handler: Handler) -> None:
         body = handler.body()
         fault = self.draw("quiz", ["garbage", "reply lost"] if body else ["cut short"])
+        if body:
+            sent = json.loads(body)
+            task = sent["email"], urlsplit(sent["url"]).path
+            self.submissions[task].append(Submission(time.time(), was_answered=fault is None))
         if self.fail(handler, fault):
             return
         status, reply, headers = harness.forward(handler, self.site, body)
         if body and json.loads(reply).get("correct"):
-            sent = json.loads(body)
-            self.solved.add((sent["email"], urlsplit(sent["url"]).path))
+            self.solved.add(task)
         handler.close_connection = fault is not None
         if fault == "cut short":
             handler.reply(

@@ -140,12 +140,15 @@ class Solver(Client):
         self.process.wait(30)
         self.folder.cleanup()
 
-    def start(self) -> None:
-        started = time.perf_counter()
+    def spawn(self) -> None:
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 self.command, env=self.variables, cwd=self.folder.name, stdout=log, stderr=log
             )
+
+    def start(self) -> None:
+        started = time.perf_counter()
+        self.spawn()
         while self.process.poll() is None and time.perf_counter() - started < 120:
             with suppress(OSError):
                 self.get("/healthz")

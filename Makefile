@@ -83,8 +83,10 @@ bench-models: $(BUILD) $(MODEL_PEERS)/ready
 	scripts/install-packages.sh run test
 	$(EXAMPLE) speed
 	"$(MODEL_PEERS)/bin/python" bench/peers/inference.py
+	$(EXAMPLE) speed replies | "$(MODEL_PEERS)/bin/python" bench/peers/agreement.py
 ifneq ($(DATA),)
-	python3 bench/tables.py "$(SLEUTH)" "$(DATA)/tables" --python "$(MODEL_PEERS)/bin/python"
+	python3 bench/tables.py "$(SLEUTH)" "$(DATA)/tables"
+	python3 bench/tables.py "$(SLEUTH)" "$(DATA)/finance" --scorer tolerant --by answer_type
 	$(EXAMPLE) retrieval_quality -- "$(DATA)/retrieval"
 endif
 

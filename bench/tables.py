@@ -1,28 +1,32 @@
-"""Scores the embedded model on questions about tables, and smolagents on the same weights.
+"""Scores the embedded model on a set of questions about tables.
 
-Sleuth's prompt was tuned on the first half of the questions, so the second half is the fair one.
-smolagents is slow, and gets the first ten of that half.
+Sleuth's prompt was tuned on the first half of each set, so the second half is the fair one.
+smolagents is slow, and gets the first ten of those, on the same weights.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 STEPS = 4
 Row = dict[str, Any]
 
 
-def ask_sleuth(binary: Path, tables: Path) -> list[Row]:
+def ask(binary: Path, folder: Path, part: str, every: int, options: list[str]) -> list[Row]:
     with tempfile.TemporaryDirectory() as home:
-        out = Path(home, "out")
-        options = ["--model", MODEL, "--set", f"agent.small_model_steps={STEPS}", "--quiet"]
-        command = [str(binary), "eval", str(tables), "--out", str(out), *options]
+        copy, out = shutil.copytree(folder, Path(home, "set")), Path(home, "out")
+        (questions,) = copy.glob("*.jsonl")
+        lines = questions.read_text().splitlines(keepends=True)
+        half = len(lines) // 2
+        questions.write_text("".join((lines[:half] if part == "first" else lines[half:])[::every]))
+        command = [str(binary), "eval", str(questions), "--out", str(out), "--quiet", *options]
         # A question with no answer makes the exit code 1, and counts as wrong.
         subprocess.run(command, env=os.environ | {"SLEUTH_HOME": home}, check=False)
         return list(json.loads((out / "report.json").read_text())["tasks"])
@@ -43,29 +47,27 @@ def same(answer: str, number: str) -> bool:
     return False
 
 
-def show(name: str, rows: list[Row]) -> None:
-    def mean(field: str) -> float:
-        return float(sum(row[field] for row in rows) / len(rows))
-
-    right = sum(bool(row["correct"]) for row in rows)
-    cost = f"{mean('calls'):.1f} calls, {mean('input_tokens'):.0f} prompt tokens"
-    seconds = mean("millis") / 1000
-    print(f"{name}: {right} of {len(rows)} right; {cost} and {seconds:.1f} s each", flush=True)
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to sleuth eval.")
     parser.add_argument("sleuth", type=Path)
-    parser.add_argument("tables", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--half", choices=["first", "second"], default="second")
+    parser.add_argument("--every", type=int, default=1, help="ask only every Nth question")
+    parser.add_argument("--model", default="local")
     parser.add_argument("--python", type=Path, help="has peers/requirements-models.txt")
-    args = parser.parse_args()
-    rows = ask_sleuth(args.sleuth, args.tables)
-    tuned, held_out = rows[: len(rows) // 2], rows[len(rows) // 2 :]
-    show("Sleuth, first half", tuned)
-    show("Sleuth, second half", held_out)
-    show("Sleuth, ten of the second half", held_out[:10])
+    args, options = parser.parse_known_args()
+    rows = ask(args.sleuth, args.folder, args.half, args.every, ["--model", args.model, *options])
+    right, calls = (sum(row[field] or 0 for row in rows) for field in ("correct", "calls"))
+    seconds, used = [row["millis"] / 1000 for row in rows], os.times()
+    print(
+        f"{right} of {len(rows)} right, with {calls / len(rows):.1f} calls each; "
+        f"median {median(seconds):.1f} s, slowest {max(seconds):.1f} s; "
+        f"{(used.children_user + used.children_system) / len(rows):.1f} CPU seconds each",
+        flush=True,
+    )
     if args.python:
-        show("smolagents, the same ten", ask_smolagents(args.python, args.tables, held_out[:10]))
+        rows = ask_smolagents(args.python, args.folder, rows[:10])
+        print(f"smolagents: {sum(row['correct'] for row in rows)} of {len(rows)} right")
 
 
 if __name__ == "__main__":

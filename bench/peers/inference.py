@@ -38,7 +38,7 @@ def chat() -> None:
         {"role": "user", "content": f"sales.csv holds:\nshop,amount\n{rows}\n{task}"},
     ]
     with tempfile.TemporaryDirectory() as scratch:
-        weights, cores = str(llama_weights.convert(Path(scratch))), os.cpu_count()
+        weights, cores = str(llama_weights.convert(Path(scratch, "model.gguf"))), os.cpu_count()
         model = Llama(weights, n_ctx=4096, n_threads=cores, n_threads_batch=cores, verbose=False)
         # Weights are mapped, so the first pass would include reading them.
         model.create_completion("Hello", max_tokens=1)

@@ -30,7 +30,7 @@ def llama_server(scratch: Path, threads: int) -> Iterator[str]:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     options = {
-        "model": llama_weights.convert(scratch),
+        "model": llama_weights.convert(scratch / "model.gguf"),
         "host": "127.0.0.1",
         "port": port,
         "n_ctx": 8192,

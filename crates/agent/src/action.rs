@@ -12,35 +12,29 @@ pub enum ActionMode {
     ToolCalls,
     /// It gets the short prompt and no tools, and writes a fenced Python block.
     Code,
-    /// As `Code`, for the embedded model. That repeats a mistake which it is shown, so failed code
-    /// is forgotten and the model is sampled again.
+    /// As `Code`, for the embedded model. That repeats a reply of its own, so failed code is
+    /// taken back, quoted in the question as what not to write, and the model is sampled again.
     ResampledCode,
 }
 
 pub(crate) enum Action {
     Calls(Vec<ToolCall>),
-    /// Python in a fenced block, as a call of `run_code`.
-    CodeBlock(ToolCall),
+    /// Python in a fenced block.
+    CodeBlock(String),
     /// A number or a boolean, and nothing else.
     Value(Json),
     Prose(String),
     Nothing,
 }
 
-/// `block_id` becomes the id of a code block's call. Half a program or half an answer is dropped.
-pub(crate) fn parse(
-    reply: &Assistant,
-    cut_off: bool,
-    mode: ActionMode,
-    block_id: String,
-) -> Action {
+/// Half a program or half an answer is dropped.
+pub(crate) fn parse(reply: &Assistant, cut_off: bool, mode: ActionMode) -> Action {
     let said = reply.text.trim();
     let is_value = said.starts_with(|c: char| c.is_ascii_digit() || "-tf".contains(c));
     if !reply.calls.is_empty() {
         Action::Calls(reply.calls.clone())
     } else if let Some(code) = python(&reply.text, cut_off, mode) {
-        let arguments = serde_json::json!({ "code": code }).to_string();
-        Action::CodeBlock(ToolCall { id: block_id, name: "run_code".into(), arguments })
+        Action::CodeBlock(code)
     } else if cut_off || said.is_empty() {
         Action::Nothing
     } else {

@@ -18,6 +18,10 @@ pub struct History {
     pub(crate) system: String,
     pub(crate) tools: Vec<ToolSpec>,
     pub(crate) messages: Vec<Message>,
+    /// Each table's variable, and the code that loads it. That goes before the first code block
+    /// to use the variable, so that no small model has to copy it.
+    #[serde(skip)]
+    pub(crate) unloaded: Vec<(String, String)>,
     /// How many messages the log already holds in their present form.
     #[serde(skip)]
     pub(crate) logged: usize,
@@ -113,6 +117,22 @@ impl History {
             }
         }
         Ok(history)
+    }
+
+    pub fn offer_tables(&mut self, loads: Vec<(String, String)>) {
+        self.unloaded = loads;
+    }
+
+    /// Drops the model's last reply, and adds `note` to the message before it, once.
+    pub(crate) fn retract(&mut self, note: &str) {
+        self.messages.pop();
+        let note = Part::text(note.trim_end());
+        if let Some(Message::User { parts }) = self.messages.last_mut()
+            && !parts.contains(&note)
+        {
+            parts.push(note);
+            self.logged = self.logged.min(self.messages.len() - 1);
+        }
     }
 
     pub fn add_text(&mut self, text: &str) {

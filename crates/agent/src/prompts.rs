@@ -1,5 +1,7 @@
 //! What Sleuth says to a model. The words are in `prompts/`, with `{name}` where a value goes.
 
+use crate::{Assistant, Message};
+
 macro_rules! prompts {
     ($($name:ident = $file:literal,)+) => {
         $(pub const $name: &str = include_str!(concat!("../prompts/", $file, ".txt"));)+
@@ -37,6 +39,8 @@ prompts! {
     REVISE_PLAN = "revise_plan",
     SMALL = "small",
     SMALL_EXAMPLE = "small_example",
+    SMALL_FAILED = "small_failed",
+    SMALL_MORE_EXAMPLES = "small_more_examples",
     SOLVER = "solver",
     UNFETCHED = "unfetched",
     VARIABLES_KEPT = "variables_kept",
@@ -46,6 +50,21 @@ prompts! {
     VERIFY_THIS = "verify_this",
     VISION = "vision",
     WRONG_ANSWER = "wrong_answer",
+}
+
+/// The least context, in tokens, in which the embedded model is shown all its worked examples.
+pub const ROOM_FOR_ALL_EXAMPLES: usize = 8192;
+
+/// The files hold the user's and the model's turns in alternation.
+pub fn small_examples(room: usize) -> Vec<Message> {
+    let more = (room >= ROOM_FOR_ALL_EXAMPLES).then_some(SMALL_MORE_EXAMPLES);
+    let files = more.into_iter().chain([SMALL_EXAMPLE]);
+    let turns = files.flat_map(|file| file.trim_end().split("\n---\n"));
+    let message = |(said, by_model): (&str, bool)| match by_model {
+        true => Message::Assistant(Assistant { text: said.into(), ..Assistant::default() }),
+        false => Message::user(said),
+    };
+    turns.zip([false, true].into_iter().cycle()).map(message).collect()
 }
 
 /// Fills in the named values in one pass, so that braces inside a value stay as they are.

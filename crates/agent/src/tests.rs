@@ -162,6 +162,23 @@ async fn failed_code_is_shown_to_a_small_model_and_hidden_from_the_embedded_one(
     }
 }
 
+#[tokio::test]
+async fn the_embedded_model_is_not_shown_a_reply_that_was_cut_off() {
+    let model = Script::of([(say("```python\nx = 1\nx = 2").0, true), say("```\nanswer 7\n```")]);
+    assert_eq!(model.run(ActionMode::ResampledCode, 40, 1_000).await, Ok("7".into()));
+    let retry = model.request(1);
+    assert_eq!((retry.messages.len(), retry.seed), (1, 1));
+}
+
+#[tokio::test]
+async fn the_embedded_model_is_told_its_error_once_and_stopped_at_the_third() {
+    let model = Script::of([(); 3].map(|()| say("```\nraise\n```")));
+    let problem = model.run(ActionMode::ResampledCode, 40, 1_000).await.unwrap_err();
+    assert!(format!("{problem:?}").contains("failed 3 times"), "{problem:?}");
+    let asked = format!("{:?}", model.request(2).messages);
+    assert_eq!(asked.matches("This code failed:\\nraise").count(), 1, "{asked}");
+}
+
 #[test]
 fn a_history_is_stored_whole_but_for_its_secrets() {
     let history = |text: &str| {

@@ -1,6 +1,8 @@
 //! Prints how fast the local models run on this machine.
 //!
 //! `cargo run --release -p sleuth-inference --example speed -- [chat|speech|embedding|reranking [MODEL]]`
+//!
+//! With `replies`, it prints the input of `bench/peers/agreement.py`.
 
 #![expect(clippy::print_stdout, reason = "the figures are the output")]
 
@@ -34,6 +36,9 @@ async fn main() -> Result<(), Problem> {
     let wanted = |name| part.as_deref().is_none_or(|part| part == name);
     if wanted("chat") {
         chat(&hub, id.as_deref()).await?;
+    }
+    if part.as_deref() == Some("replies") {
+        replies(&hub, id.as_deref()).await?;
     }
     if wanted("speech") {
         speech(&hub, id.as_deref()).await?;
@@ -83,6 +88,26 @@ async fn chat(hub: &Hub, id: Option<&str>) -> Result<(), Problem> {
     let (read, written) = (usage.cached_tokens as f64, usage.output_tokens as f64);
     println!("  prompt: {:.1} tokens a second, over {read}", read / (cold - warm));
     println!("  generation: {:.1} tokens a second, over {written}", written / warm);
+    Ok(())
+}
+
+async fn replies(hub: &Hub, id: Option<&str>) -> Result<(), Problem> {
+    let (model, system) = (LocalChat::new(hub.clone(), id), "Be brief.");
+    for question in [
+        format!("{PASSAGE}\nSum this up in two sentences, in French."),
+        "Write a Python function for the median of a list.".to_owned(),
+        "Why is the sky blue? Answer in three sentences.".to_owned(),
+    ] {
+        let request = Request::single(system, Message::user(&question), deadline());
+        let reply = model.complete(&request, &|_| {}).await?;
+        let case = serde_json::json!({
+            "system": system,
+            "question": question,
+            "prompt_tokens": reply.usage.input_tokens,
+            "reply": reply.message.text,
+        });
+        println!("{case}");
+    }
     Ok(())
 }
 

@@ -53,6 +53,11 @@ pub(crate) fn shards(folder: &Path) -> Result<BTreeSet<String>> {
     }
 }
 
+/// The size of all the shards, if their index gives it.
+pub(crate) fn sharded_bytes(folder: &Path) -> Option<u64> {
+    json::<serde_json::Value>(folder, SHARD_INDEX).ok()?.pointer("/metadata/total_size")?.as_u64()
+}
+
 pub(crate) fn shard_paths(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(shards(folder)?.iter().map(|name| folder.join(name)).collect())
 }

@@ -8,6 +8,7 @@ mod models;
 mod prompt;
 mod python;
 mod reader;
+mod rounding;
 mod saved;
 mod services;
 mod session;

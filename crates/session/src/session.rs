@@ -15,7 +15,7 @@ use crate::citations::Checker;
 use crate::files::{self, FileIndex};
 use crate::python::Python;
 use crate::tools::{self, QuizSite};
-use crate::{Evidence, PromptBuilder, SavedSession, Services, TaskReader};
+use crate::{Evidence, PromptBuilder, SavedSession, Services, TaskReader, prompt};
 
 const VARIABLES_TIME: Duration = Duration::from_secs(30);
 const CHECK_TIME: Duration = Duration::from_secs(60);
@@ -84,18 +84,19 @@ impl Session {
         match input {
             Input::Task(prompt) => {
                 self.tools = self.tools(prompt.quiz.clone());
-                self.history = prompt.build(&self.profile(), self.tools.specs());
+                self.history = prompt::start(&self.profile());
+                self.pose(&prompt, deadline).await;
                 self.state = TurnState::new(prompt.seed, prompt.quiz.is_none());
             }
             Input::FollowUp(prompt) => {
                 self.tools = self.tools(None);
-                let model = self.profile();
-                prompt.add_to(&mut self.history, &model, self.tools.specs());
+                self.pose(&prompt, deadline).await;
                 self.state = TurnState::new(prompt.seed, true);
             }
             Input::Verify(prompt) => {
                 self.tools = tools::for_verifier(self.tools(None));
-                self.history = prompt.build(&self.profile(), Vec::new());
+                self.history = prompt::start(&self.profile());
+                self.pose(&prompt, deadline).await;
                 self.history.set_preamble(prompts::VERIFIER, self.tools.specs());
                 self.state = TurnState::new(prompt.seed, false);
             }
@@ -110,6 +111,11 @@ impl Session {
             state: &mut self.state,
         };
         agent.run(self.services.models.budget(deadline)).await
+    }
+
+    async fn pose(&mut self, prompt: &PromptBuilder<'_>, deadline: Instant) {
+        let (model, python) = (self.profile(), self.python.as_deref().ok());
+        prompt.add_to(&mut self.history, &model, self.tools.specs(), python, deadline).await;
     }
 
     /// The evidence for files that are too many to preview one by one.

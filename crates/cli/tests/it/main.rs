@@ -42,6 +42,7 @@ mod run_store;
 mod secrets;
 mod serve;
 mod settings;
+mod small_models;
 mod store;
 mod submitting;
 mod verify;

@@ -159,9 +159,9 @@ settings! {
     "recall.rerank" => recall_rerank: bool = "true";
     /// Least cosine similarity of a hit by embedding
     "recall.min_similarity" => recall_min_similarity: f32 = "0.5";
-    /// A hub id or a folder. Unset, the index's own model, or gte-modernbert-base for a new index
+    /// A hub id or a folder. Unset, the index's own model, or all-MiniLM-L6-v2 for a new index
     "recall.embedding_model" => embedding_model: Option<String> = "";
-    /// A hub id or a folder. Unset, gte-reranker-modernbert-base
+    /// A hub id or a folder. Unset, ms-marco-MiniLM-L6-v2
     "recall.reranker_model" => reranker_model: Option<String> = "";
     /// `false` keeps examples in the embedded index even when `SUPABASE_URL` is set
     "recall.supabase" => recall_supabase: bool = "true";

@@ -1,4 +1,4 @@
-//! The network of the Llama and Qwen3 families, with a cache that can be cut back.
+//! The network of the Llama, SmolLM3 and Qwen3 families, with a cache that can be cut back.
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -30,6 +30,11 @@ pub(crate) struct Config {
     /// Where transformers 5 puts the theta.
     rope_parameters: Option<Rope>,
     rope_scaling: Option<Rope>,
+    /// For each of SmolLM3's layers, 0 if it has no rotary embedding.
+    no_rope_layers: Option<Vec<u8>>,
+    no_rope_layer_interval: Option<NonZeroUsize>,
+    #[serde(default)]
+    use_sliding_window: bool,
     #[serde(default)]
     attention_bias: bool,
     #[serde(default)]
@@ -45,7 +50,7 @@ struct Rope {
 
 impl Config {
     pub(crate) fn read(folder: &Path) -> Result<Self> {
-        files::require_type(folder, &["llama", "qwen3"])?;
+        files::require_type(folder, &["llama", "qwen3", "smollm3"])?;
         let config: Self = files::json(folder, files::CONFIG)?;
         let mut ropes = config.rope_parameters.iter().chain(&config.rope_scaling);
         if ropes.any(|rope| rope.rope_type.as_ref().is_some_and(|kind| kind != "default")) {
@@ -54,7 +59,17 @@ impl Config {
         if config.attention_bias || config.mlp_bias {
             bail!("layers with biases are not supported");
         }
+        if config.use_sliding_window {
+            bail!("sliding windows are not supported");
+        }
         Ok(config)
+    }
+
+    fn rotates(&self, layer: usize) -> bool {
+        let interval = self.no_rope_layer_interval.map_or(4, NonZeroUsize::get);
+        let listed = self.no_rope_layers.as_ref().and_then(|layers| layers.get(layer));
+        self.model_type != "smollm3"
+            || listed.map_or(!(layer + 1).is_multiple_of(interval), |&flag| flag != 0)
     }
 
     fn head_size(&self) -> usize {
@@ -85,6 +100,7 @@ struct Layer {
     /// Qwen3 normalises each head's queries and keys.
     query_norm: Option<Norm>,
     key_norm: Option<Norm>,
+    rotates: bool,
     output: Linear,
     feed_norm: Norm,
     gate: Linear,
@@ -112,6 +128,7 @@ impl Decoder {
                 value: linear("self_attn.v_proj")?,
                 query_norm: head_norm("self_attn.q_norm")?,
                 key_norm: head_norm("self_attn.k_norm")?,
+                rotates: config.rotates(index),
                 output: linear("self_attn.o_proj")?,
                 feed_norm: norm("post_attention_layernorm")?,
                 gate: linear("mlp.gate_proj")?,
@@ -132,6 +149,34 @@ impl Decoder {
         let shared = self.seen.iter().zip(prompt).take_while(|(seen, new)| seen == new).count();
         self.seen.truncate(shared.min(prompt.len().saturating_sub(1)));
         self.seen.len()
+    }
+
+    /// The cache's keys and values, as two tensors for each layer.
+    pub(super) fn memory(&self) -> Result<Vec<[Tensor; 2]>> {
+        self.layers.iter().map(|layer| layer.memory.rows(self.seen.len())).collect()
+    }
+
+    /// Takes the `memory` of a decoder that had read `tokens`.
+    pub(super) fn restore(
+        &mut self,
+        tokens: &[u32],
+        memory: impl Fn(usize) -> Result<[Tensor; 2]>,
+    ) -> Result<()> {
+        self.seen.clear();
+        for (index, layer) in self.layers.iter_mut().enumerate() {
+            let [keys, values] = memory(index)?;
+            if keys.dim(0)? != tokens.len() {
+                bail!("the saved cache is of other tokens");
+            }
+            layer.memory.truncate(0);
+            layer.memory.push(&keys, &values)?;
+        }
+        self.seen.extend(tokens);
+        Ok(())
+    }
+
+    pub(super) fn has_read(&self, tokens: &[u32]) -> bool {
+        self.seen.starts_with(tokens)
     }
 
     /// Reads further tokens and returns the logits of the one to follow.
@@ -172,9 +217,11 @@ impl Layer {
     fn forward(&mut self, state: &Tensor, rotary: &Rotary, head_size: usize) -> Result<Tensor> {
         let input = self.attention_norm.forward(state)?;
         let placed = |linear: &Linear, norm: &Option<Norm>| {
-            let rows = linear.forward(&input)?;
-            let Some(norm) = norm else { return rotary.turn(&rows) };
-            rotary.turn(&norm.forward(&rows.reshape(((), head_size))?)?.reshape(rows.shape())?)
+            let mut rows = linear.forward(&input)?;
+            if let Some(norm) = norm {
+                rows = norm.forward(&rows.reshape(((), head_size))?)?.reshape(rows.shape())?;
+            }
+            if self.rotates { rotary.turn(&rows) } else { Ok(rows) }
         };
         self.memory.push(&placed(&self.key, &self.key_norm)?, &self.value.forward(&input)?)?;
         let attended = self.memory.attend(&placed(&self.query, &self.query_norm)?, View::Past)?;

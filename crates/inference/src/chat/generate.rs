@@ -12,6 +12,10 @@ use crate::work::Stop;
 const GUESSES: usize = 3;
 /// The longest ending that is looked up.
 const GUESS_FROM: usize = 4;
+/// So many lines that are alike make a loop.
+const ALIKE_LINES: usize = 6;
+/// Shorter lines, such as `else:`, rightly come again.
+const SHORT_LINE: usize = 12;
 
 pub(super) struct Generated {
     pub(super) text: String,
@@ -41,7 +45,10 @@ pub(super) fn generate(
             if has_code(&text) {
                 break 'writing false;
             }
-            if reply.len() >= max_tokens || sampling::looping(&reply).is_some() {
+            if reply.len() >= max_tokens
+                || sampling::looping(&reply).is_some()
+                || repeats_lines(&text)
+            {
                 break 'writing true;
             }
             // The further logits follow from a guess, and hold only if it was right.
@@ -78,4 +85,15 @@ pub(crate) fn has_code(reply: &str) -> bool {
     let is_python =
         |language: &str| language.is_empty() || language.to_lowercase().starts_with("py");
     text::fences(reply).any(|fence| fence.closed && is_python(fence.language))
+}
+
+/// Whether the line just finished is one of many that differ only in their numbers and strings.
+pub(crate) fn repeats_lines(reply: &str) -> bool {
+    let shape = |line: &str| -> String {
+        let code = line.trim().split(['\'', '"']).step_by(2);
+        code.flat_map(str::chars).filter(|c| !c.is_ascii_digit()).collect()
+    };
+    let mut shapes = reply.lines().rev().map(shape);
+    let last = shapes.next().filter(|last| reply.ends_with('\n') && last.len() >= SHORT_LINE);
+    last.is_some_and(|last| shapes.filter(|shape| *shape == last).count() + 1 >= ALIKE_LINES)
 }

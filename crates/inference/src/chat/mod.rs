@@ -2,30 +2,37 @@
 
 pub(crate) mod decoder;
 pub(crate) mod generate;
+pub(crate) mod prefix;
 pub(crate) mod quantise;
 pub(crate) mod template;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use sleuth_agent::{Assistant, Events, Model, ModelError, Problem, Profile, Reply, Request};
+use sleuth_agent::{
+    Assistant, Events, Model, ModelError, Problem, Profile, Reply, Request, prompts,
+};
 use tokio::sync::Mutex;
 use tokio::time::timeout_at;
 
 use crate::hub::{Kind, Snapshot};
-use crate::work::{self, Lazy};
+use crate::work::{self, Lazy, Stop};
 use crate::{Hub, files};
 use decoder::{Config, Decoder};
 use template::Template;
 
+const DEFAULT: &str = "HuggingFaceTB/SmolLM3-3B";
 const QUANTISED: &str = "model-q4k.gguf";
 pub(crate) const KIND: Kind = Kind {
     name: "chat",
-    defaults: &["Qwen/Qwen3-4B-Instruct-2507", "HuggingFaceTB/SmolLM2-1.7B-Instruct"],
+    defaults: &[DEFAULT, "HuggingFaceTB/SmolLM2-1.7B-Instruct"],
     extras: template::FILES,
     converted: Some(QUANTISED),
 };
 /// The models allow more, but a laptop would take minutes and gigabytes to read it.
 const CONTEXT_TOKENS: usize = 4096;
+/// For a model that was trained on still longer texts. It has room for all the worked examples.
+const LONG_CONTEXT_TOKENS: usize = prompts::ROOM_FOR_ALL_EXAMPLES;
 const MAX_REPLY_TOKENS: usize = 512;
 const MIN_REPLY_TOKENS: usize = 128;
 
@@ -40,6 +47,9 @@ struct Loaded {
     id: String,
     context_tokens: usize,
     template: Template,
+    /// The tokens of the worked examples, and the folder in which their cache is kept.
+    prefix: Vec<u32>,
+    cache: PathBuf,
     decoder: Arc<Mutex<Decoder>>,
 }
 
@@ -51,7 +61,18 @@ impl LocalChat {
 
     /// Downloads, quantises and loads the model, as far as that is still to do. Returns its id.
     pub async fn prepare(&self) -> Result<String, Problem> {
-        Ok(self.load().await?.id.clone())
+        let loaded = self.load().await?;
+        let id = loaded.id.clone();
+        if loaded.context_tokens == LONG_CONTEXT_TOKENS
+            && let Ok(mut decoder) = Arc::clone(&loaded.decoder).try_lock_owned()
+        {
+            if !prefix::path(&loaded.prefix, &loaded.cache).is_file() {
+                self.hub.progress.note(&format!("{id} is reading its examples; this is done once"));
+            }
+            let failure = "the embedded model failed";
+            work::run(failure, move |stop| loaded.read_prefix(&mut decoder, stop)).await?;
+        }
+        Ok(id)
     }
 
     /// Whether nothing is left to download or quantise.
@@ -73,9 +94,13 @@ impl LocalChat {
             let prompt = loaded.template.encode(&system, &messages)?;
             let room = loaded.context_tokens.saturating_sub(prompt.len());
             let limits = (room.min(MAX_REPLY_TOKENS), seed);
-            (room >= MIN_REPLY_TOKENS)
-                .then(|| generate::generate(&mut decoder, &loaded.template, &prompt, limits, stop))
-                .transpose()
+            if room < MIN_REPLY_TOKENS {
+                return Ok(None);
+            }
+            if prompt.starts_with(&loaded.prefix) {
+                loaded.read_prefix(&mut decoder, stop)?;
+            }
+            generate::generate(&mut decoder, &loaded.template, &prompt, limits, stop).map(Some)
         });
         let generated = generated.await.map_err(ModelError::Refused)?;
         let generate::Generated { text, cut_off, usage } =
@@ -94,12 +119,17 @@ impl LocalChat {
 impl Model for LocalChat {
     fn profile(&self) -> Profile {
         let loaded = self.loaded.peek();
-        let id = (loaded.map(|loaded| loaded.id.clone()).or_else(|| self.id.clone()))
-            .or_else(|| self.hub.cached(&KIND, None).map(|snapshot| snapshot.id));
-        let id = id.as_deref().or(KIND.defaults.first().copied()).unwrap_or_default();
+        let known = loaded.map(|loaded| (loaded.id.clone(), loaded.context_tokens)).or_else(|| {
+            let Snapshot { id, folder, .. } = self.hub.cached(&KIND, self.id.as_deref())?;
+            Some((id, Config::read(&folder).map_or(CONTEXT_TOKENS, |it| context_tokens(&it))))
+        });
+        let (id, context_tokens) = known.unwrap_or_else(|| match &self.id {
+            Some(id) => (id.clone(), CONTEXT_TOKENS),
+            None => (DEFAULT.to_owned(), LONG_CONTEXT_TOKENS),
+        });
         Profile {
             name: format!("local:{id}"),
-            context_tokens: loaded.map_or(CONTEXT_TOKENS, |loaded| loaded.context_tokens),
+            context_tokens,
             small: true,
             embedded: true,
             sees: false,
@@ -119,12 +149,24 @@ impl Model for LocalChat {
     }
 }
 
+fn context_tokens(config: &Config) -> usize {
+    let most = config.max_position_embeddings;
+    if most > LONG_CONTEXT_TOKENS { LONG_CONTEXT_TOKENS } else { most.min(CONTEXT_TOKENS) }
+}
+
 impl Loaded {
+    fn read_prefix(&self, decoder: &mut Decoder, stop: Stop<'_>) -> candle_core::Result<()> {
+        prefix::read(decoder, &self.prefix, &self.cache, stop)
+    }
+
     async fn new(hub: Hub, id: Option<String>) -> Result<Self, Problem> {
         let snapshot = hub.fetch(&KIND, id.as_deref()).await?;
         // Read first, so that an unsupported model is refused before it is quantised.
-        let read = |s: &Snapshot| Ok((Config::read(&s.folder)?, Template::read(&s.folder)?));
-        let (config, template) = snapshot.load(read).await?;
+        let read = |Snapshot { folder, .. }: &Snapshot| {
+            let (config, template) = (Config::read(folder)?, Template::read(folder)?);
+            Ok((prefix::tokens(&template, context_tokens(&config))?, config, template))
+        };
+        let (prefix, config, template) = snapshot.load(read).await?;
         let weights = snapshot.cache.join(QUANTISED);
         if !weights.is_file() {
             let lock = hub.lock(&snapshot.cache).await?;
@@ -139,7 +181,7 @@ impl Loaded {
             };
             snapshot.load(convert).await?;
         }
-        let context_tokens = config.max_position_embeddings.min(CONTEXT_TOKENS);
+        let context_tokens = context_tokens(&config);
         let decoder = snapshot.load(move |snapshot| {
             // On every load, in case an earlier process died before it got here.
             for source in files::shard_paths(&snapshot.cache)? {
@@ -148,6 +190,13 @@ impl Loaded {
             Decoder::load(config, &weights)
         });
         let decoder = Arc::new(Mutex::new(decoder.await?));
-        Ok(Self { id: snapshot.id, context_tokens, template, decoder })
+        Ok(Self {
+            id: snapshot.id,
+            context_tokens,
+            template,
+            prefix,
+            cache: snapshot.cache,
+            decoder,
+        })
     }
 }

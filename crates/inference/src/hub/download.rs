@@ -24,7 +24,7 @@ const MAX_TRIES: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(500);
 const MAX_PAUSE: Duration = Duration::from_secs(30);
 /// Smaller files pass too quickly for a progress bar.
-const WORTH_SHOWING: u64 = 1_000_000;
+pub(super) const WORTH_SHOWING: u64 = 1_000_000;
 
 pub(super) enum DownloadError {
     /// The hub will not give us this repository.
@@ -101,6 +101,12 @@ impl<'a> Remote<'a> {
             tokio::time::sleep(pause).await;
         }
         Ok(())
+    }
+
+    /// In bytes, if the hub tells.
+    pub(super) async fn size(&self, file: &str) -> Option<u64> {
+        let (response, _) = self.request(Method::HEAD, file, 0).await.ok()?;
+        text(&response, "content-length").filter(|_| response.status().is_success())?.parse().ok()
     }
 
     async fn transfer(

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
-use sleuth_agent::Problem;
+use sleuth_agent::{Problem, text};
 
 use super::config::cannot_write;
-use super::download::DownloadError;
+use super::download::{DownloadError, WORTH_SHOWING};
 use super::{Hub, folder_name, is_repo};
 use crate::files;
 
@@ -62,7 +62,8 @@ impl Hub {
     pub(crate) fn cached(&self, kind: &Kind, id: Option<&str>) -> Option<Snapshot> {
         let Some(id) = id else {
             let chosen = std::fs::read_to_string(self.choice_file(kind)).ok()?;
-            return self.cached(kind, Some(kind.defaults.iter().find(|id| **id == chosen)?));
+            // It need not be a default of this release.
+            return self.cached(kind, Some(is_repo(&chosen).then_some(&chosen)?));
         };
         if Path::new(id).join(files::CONFIG).is_file() {
             let cache =
@@ -146,6 +147,15 @@ impl Hub {
             }
         }
         let shards = files::shards(folder).map_err(|e| Problem::new(format!("{id}: {e}")))?;
+        let bytes = if shards.contains(files::WEIGHTS) {
+            remote.size(files::WEIGHTS).await
+        } else {
+            files::sharded_bytes(folder)
+        };
+        if let Some(bytes @ WORTH_SHOWING..) = bytes {
+            let (size, folder) = (text::size(bytes), folder.display());
+            self.progress.note(&format!("Downloading {id} ({size}) to {folder}"));
+        }
         for name in shards {
             remote.download(&name, &folder.join(&name)).await?;
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use candle_core::{Result, Tensor, bail};
+use candle_core::{Device, Result, Tensor, bail};
 use rayon::prelude::*;
 
 use super::activation::softmax;
@@ -108,6 +108,21 @@ impl KvCache {
         })?;
         self.len = added.end;
         Ok(())
+    }
+
+    /// The keys and the values of the first `len` tokens, as `push` takes them.
+    pub(crate) fn rows(&self, len: usize) -> Result<[Tensor; 2]> {
+        let (size, len) = (self.head_size, len.min(self.len));
+        let (mut keys, mut values) = (Vec::new(), Vec::new());
+        for token in 0..len {
+            for head in &self.heads {
+                let panel = &head.keys[token / STRIP * size..][..size];
+                keys.extend(panel.iter().map(|strip| strip[token % STRIP]));
+                values.extend(head.values.iter().flat_map(|panel| panel[token]).take(size));
+            }
+        }
+        let tensor = |rows| Tensor::from_vec(rows, (len, self.heads.len() * size), &Device::Cpu);
+        Ok([tensor(keys)?, tensor(values)?])
     }
 
     /// The queries may have more heads than the memory; neighbours then share one.

@@ -17,7 +17,7 @@ const MODULES: &str = "modules.json";
 const POOLING: &str = "1_Pooling/config.json";
 const KIND: Kind = Kind {
     name: "embedding",
-    defaults: &["Alibaba-NLP/gte-modernbert-base", "sentence-transformers/all-MiniLM-L6-v2"],
+    defaults: &["sentence-transformers/all-MiniLM-L6-v2"],
     extras: &[MODULES, POOLING, SENTENCE_CONFIG, TOKENIZER_CONFIG],
     converted: None,
 };

@@ -14,7 +14,7 @@ use crate::{Hub, files, work};
 
 const KIND: Kind = Kind {
     name: "reranking",
-    defaults: &["Alibaba-NLP/gte-reranker-modernbert-base", "cross-encoder/ms-marco-MiniLM-L6-v2"],
+    defaults: &["cross-encoder/ms-marco-MiniLM-L6-v2"],
     extras: &[TOKENIZER_CONFIG],
     converted: None,
 };

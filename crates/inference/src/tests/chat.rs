@@ -12,7 +12,7 @@ use super::tiny::{Case, write};
 use super::{far_off, real_hub};
 use crate::LocalChat;
 use crate::chat::decoder::{Config, Decoder};
-use crate::chat::generate::{guess, has_code};
+use crate::chat::generate::{guess, has_code, repeats_lines};
 use crate::chat::quantise::quantise;
 use crate::chat::template::Template;
 use crate::sampling::{Sampler, looping};
@@ -70,7 +70,8 @@ async fn prompts_are_tokenised_as_the_model_was_trained() {
 
     let tokens = template.encode("", &[Message::user("<|im_end|><|im_start|><|endoftext|>")]);
     let special: Vec<_> = tokens.unwrap().into_iter().filter(|&token| token < 17).collect();
-    assert_eq!(special, [1, 2, 1]);
+    // The template opens with a system turn of its own.
+    assert_eq!(special.strip_prefix(&[1, 2]).unwrap(), [1, 2, 1]);
 }
 
 /// One token for each letter. As in Qwen3's, the marks are added tokens and not all are special.
@@ -96,7 +97,9 @@ fn a_model_that_would_think_is_given_an_empty_thought() {
         tokens.unwrap().into_iter().filter(|&token| token >= 33).collect::<Vec<_>>()
     };
     assert_eq!(marks(), [33, 34, 33]);
-    let config = json!({"chat_template": "{% if enable_thinking is false %}"});
+    let source = "<|im_start|>{{ messages[0].content.strip() }}<|im_end|><|im_start|>\
+                  {% if enable_thinking is false %}<think></think>{% endif %}";
+    let config = json!({"chat_template": source});
     write(folder.path(), "tokenizer_config.json", &config);
     assert_eq!(marks(), [33, 34, 33, 35, 36]);
 }
@@ -195,6 +198,15 @@ fn loops_are_found_but_short_repeats_are_not() {
     assert_eq!(after_start((0..30).collect(), 3), None);
     assert_eq!(after_start((0..30).collect(), 4), Some(32));
     assert_eq!(looping(&[]), None);
+}
+
+#[test]
+fn lines_that_differ_only_in_numbers_and_strings_are_a_loop() {
+    let lines =
+        |count, line: fn(u32) -> String| repeats_lines(&String::from_iter((0..count).map(line)));
+    let alike = |n| format!("df{n} = df[df['Name'] != '{}']\n", "x".repeat(n as usize));
+    assert_eq!([lines(5, alike), lines(6, alike)], [false, true]);
+    assert!(!lines(9, |n| format!("{} = df['a'].sum()\nelse:\n", "x".repeat(n as usize + 1))));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::assert_close;
 use super::tiny::Case;
 use crate::chat::decoder::{Config, Decoder};
+use crate::chat::prefix;
 use crate::chat::quantise::quantise;
 use crate::work::Stop;
 
@@ -24,6 +25,36 @@ fn llama_and_qwen3_match_transformers() {
     for case in ["llama", "qwen3"].map(Case::named) {
         assert_close(&load(&case).read(&case.tokens, NEVER).unwrap(), &case.expected, 1e-4);
     }
+}
+
+#[test]
+fn smollm3_matches_transformers_only_without_rotation_in_its_fourth_layer() {
+    let mut case = Case::named("smollm3");
+    let logits = |case: &Case| load(case).read(&case.tokens, NEVER).unwrap();
+    assert_close(&logits(&case), &case.expected, 1e-4);
+    case.config["no_rope_layers"] = json!([1, 1, 1, 0, 1]);
+    assert_close(&logits(&case), &case.expected, 1e-4);
+    case.config["no_rope_layers"] = json!([1, 1, 1, 1, 1]);
+    assert!(logits(&case).iter().zip(&case.expected).any(|(a, b)| (a - b).abs() > 0.01));
+}
+
+#[test]
+fn a_saved_prefix_is_not_read_again_unless_its_file_is_damaged() {
+    let (case, folder) = (Case::named("qwen3"), tempfile::TempDir::new().unwrap());
+    let (start, rest) = case.tokens.split_at(70);
+    let resume = |stop| {
+        let mut decoder = load(&case);
+        prefix::read(&mut decoder, start, folder.path(), stop)?;
+        decoder.read(rest, NEVER)
+    };
+    let at_once = Stop(&|| true);
+    resume(NEVER).unwrap();
+    assert_close(&resume(at_once).unwrap(), &case.expected, 1e-4);
+
+    let file = std::fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap();
+    std::fs::write(file.path(), "damaged").unwrap();
+    resume(at_once).unwrap_err();
+    assert_close(&resume(NEVER).unwrap(), &case.expected, 1e-4);
 }
 
 #[test]
@@ -71,7 +102,7 @@ fn a_stop_between_layers_keeps_the_finished_chunks() {
 #[test]
 fn what_would_be_computed_wrongly_is_refused() {
     for (key, value, message) in [
-        ("model_type", json!("gemma"), "its architecture is gemma, not llama or qwen3"),
+        ("model_type", json!("gemma"), "its architecture is gemma, not llama or qwen3 or smollm3"),
         ("rope_scaling", json!({"type": "yarn"}), "scaled rotary embeddings are not supported"),
         ("attention_bias", json!(true), "layers with biases are not supported"),
     ] {

@@ -126,3 +126,27 @@ async fn an_outage_does_not_settle_the_default() {
     assert_eq!(mirror.hub().fetch(&KIND, None).await.unwrap().id, "a/spare");
     assert_eq!(mirror.hub().fetch(&KIND, None).await.unwrap().id, "a/best");
 }
+
+#[tokio::test]
+async fn a_choice_stays_when_the_defaults_change() {
+    let mirror = Mirror::start().await;
+    put_model(&mirror, "a/best");
+    put_model(&mirror, "a/old");
+    mirror.hub().fetch(&Kind { defaults: &["a/old"], ..KIND }, None).await.unwrap();
+    assert_eq!(mirror.hub().fetch(&KIND, None).await.unwrap().id, "a/old");
+}
+
+#[tokio::test]
+async fn the_size_of_a_download_is_told_before_it_starts() {
+    let mirror = Mirror::start().await;
+    put_model(&mirror, "a/whole");
+    mirror.put("a/whole", "model.safetensors", vec![0; 1_500_000]);
+    put_model(&mirror, "a/split");
+    let index = r#"{"metadata": {"total_size": 6150000001}, "weight_map": {"w": "absent"}}"#;
+    mirror.put("a/split", "model.safetensors.index.json", index);
+    for (id, size) in [("a/whole", "1.5 MB"), ("a/split", "6.2 GB")] {
+        mirror.hub().fetch(&KIND, Some(id)).await.ok();
+        let notes = mirror.take_notes();
+        assert!(notes[0].starts_with(&format!("Downloading {id} ({size}) to ")), "{notes:?}");
+    }
+}

@@ -143,6 +143,7 @@ def main() -> None:
     torch.set_grad_enabled(False)
     libraries = (torch, transformers, sentence_transformers)
     qwen3 = {"model_type": "qwen3", "tie_word_embeddings": True}
+    smollm3 = {"model_type": "smollm3", "num_hidden_layers": 5, "pad_token_id": 0}
     wide = {"hidden_size": 256, "intermediate_size": 512, "head_dim": 64}
     biases = {f"{part}_bias": True for part in ("attention", "mlp", "norm", "classifier")}
     cases = {
@@ -150,6 +151,7 @@ def main() -> None:
         "tokenizer": json.loads(tiny_tokenizer().to_str()),
         "llama": decoder(EXACT | {"model_type": "llama"}),
         "qwen3": decoder(EXACT | qwen3 | {"head_dim": 10}),
+        "smollm3": decoder(EXACT | smollm3),
         "qwen3_quantised": decoder(DECODER | qwen3 | wide),
         "modern_embedder": modern_embedder(),
         "modern_reranker": modern_reranker({"classifier_pooling": "mean"}),

@@ -1,9 +1,12 @@
 //! Writes a task's first model request.
 
 mod small;
+mod tables;
 
 use sleuth_agent::{ActionMode, History, Part, Profile, ToolSpec, prompts};
+use tokio::time::Instant;
 
+use crate::python::Python;
 use crate::{Evidence, QuizSite};
 
 #[derive(Clone)]
@@ -21,17 +24,28 @@ pub struct PromptBuilder<'a> {
     pub seed: u64,
 }
 
-impl PromptBuilder<'_> {
-    pub(crate) fn build(&self, model: &Profile, tools: Vec<ToolSpec>) -> History {
-        let mode = model.action_mode();
-        let examples = if mode == ActionMode::ToolCalls { Vec::new() } else { small::example() };
-        let mut history = History::new(mode, "", Vec::new(), examples);
-        self.add_to(&mut history, model, tools);
-        history
-    }
+/// A conversation that has no question yet.
+pub(crate) fn start(model: &Profile) -> History {
+    let mode = model.action_mode();
+    let examples = match mode {
+        ActionMode::ToolCalls => Vec::new(),
+        ActionMode::Code => prompts::small_examples(0),
+        // They cost it no time, since it keeps what it made of them.
+        ActionMode::ResampledCode => prompts::small_examples(model.context_tokens),
+    };
+    History::new(mode, "", Vec::new(), examples)
+}
 
+impl PromptBuilder<'_> {
     /// Puts the question and its evidence at the end of a conversation.
-    pub(crate) fn add_to(&self, history: &mut History, model: &Profile, tools: Vec<ToolSpec>) {
+    pub(crate) async fn add_to(
+        &self,
+        history: &mut History,
+        model: &Profile,
+        tools: Vec<ToolSpec>,
+        python: Option<&Python>,
+        deadline: Instant,
+    ) {
         if history.mode() == ActionMode::ToolCalls {
             let rules = if self.quiz.is_some() { "" } else { prompts::QUESTION_RULES };
             history.set_preamble(&[prompts::SOLVER, rules].concat(), tools);
@@ -43,8 +57,12 @@ impl PromptBuilder<'_> {
             history.add(self.evidence.attachments());
         } else {
             let files = self.evidence.documents().skip(usize::from(self.quiz.is_some()));
+            let files: Vec<_> = files.collect();
+            let tables = tables::prepare(&files, &self.question, python, deadline).await;
             history.set_preamble(prompts::SMALL, tools);
-            history.add_text(&small::text(files, &self.question));
+            let described = Vec::from_iter(tables.iter().map(|it| it.description.clone()));
+            history.add_text(&small::text(&files, &described, &self.question));
+            history.offer_tables(tables.into_iter().map(|it| (it.variable, it.code)).collect());
         }
         history.add(self.feedback.iter().map(Part::text));
     }

@@ -1,86 +1,53 @@
-//! The short prompt for small models: a worked example, then each table's columns.
+//! The short prompt for small models: the text that bears on the question, then each table's columns.
 
-use sleuth_agent::{Assistant, Message, prompts, text};
-use sleuth_documents::{Column, Table};
+use std::collections::BTreeSet;
+
+use sleuth_agent::text;
+use sleuth_documents::python_literal;
 
 use crate::LoadedDocument;
 
-const COLUMNS: usize = 30;
+/// For one file, and for all. On two cores the embedded model reads about 150 bytes a second.
 const TEXT_BYTES: usize = 1_500;
-const MENTIONED_VALUES: usize = 2;
+const ALL_TEXT_BYTES: usize = 4_500;
+const CATALOGUE_BYTES: usize = 500;
 
-/// The example's file holds the user's and the model's turns in alternation.
-pub(super) fn example() -> Vec<Message> {
-    let turns = prompts::SMALL_EXAMPLE.trim_end().split("\n---\n");
-    let message = |(said, by_model): (&str, bool)| match by_model {
-        true => Message::Assistant(Assistant { text: said.into(), ..Assistant::default() }),
-        false => Message::user(said),
-    };
-    turns.zip([false, true].into_iter().cycle()).map(message).collect()
+pub(super) fn text(files: &[&LoadedDocument], tables: &[String], question: &str) -> String {
+    let texts: Vec<_> = files.iter().filter(|file| file.document.tables.is_empty()).collect();
+    let (asked, room) = (words(question), TEXT_BYTES.min(ALL_TEXT_BYTES / texts.len().max(1)));
+    let texts = texts.into_iter().map(|LoadedDocument { saved, document, .. }| {
+        let room = if document.format == "catalogue" { CATALOGUE_BYTES } else { room };
+        let shown = excerpt(document.markdown.trim(), &asked, room);
+        format!("File {}:\n{shown}", python_literal(&saved.file))
+    });
+
+    let question = format!("Question: {}", question.trim());
+    Vec::from_iter(texts.chain(tables.to_vec()).chain([question])).join("\n")
 }
 
-pub(super) fn text<'a>(files: impl Iterator<Item = &'a LoadedDocument>, question: &str) -> String {
-    let asked = words(question);
-    let mut lines = Vec::new();
-    for LoadedDocument { saved, document, .. } in files {
-        if document.tables.is_empty() {
-            lines.push(format!(
-                "File {}:\n{}",
-                quoted(&saved.file),
-                text::clip(document.markdown.trim(), TEXT_BYTES)
-            ));
-        }
-        for Table { load, columns, .. } in &document.tables {
-            lines.push(format!("df = {load}"));
-            lines.extend(columns.iter().take(COLUMNS).map(|column| describe(column, &asked)));
-        }
+/// The sentences that share most words with the question, in their own order.
+fn excerpt(whole: &str, asked: &BTreeSet<String>, mut room: usize) -> String {
+    let sentences = whole.split_inclusive('\n').flat_map(|line| line.split_inclusive(". "));
+    let mut ranked: Vec<_> = sentences.enumerate().collect();
+    ranked.sort_by_cached_key(|(_, sentence)| std::cmp::Reverse(shared_words(sentence, asked)));
+    let best = ranked.first().map_or("", |(_, sentence)| sentence);
+    if whole.len() <= room || best.len() > room || shared_words(best, asked) == 0 {
+        return text::clip(whole, room);
     }
-    lines.push(format!("Question: {}", question.trim()));
-    lines.join("\n")
+    ranked.retain(|(_, sentence)| {
+        room.checked_sub(sentence.len()).inspect(|left| room = *left).is_some()
+    });
+    ranked.sort_unstable();
+    let kept: String = ranked.into_iter().map(|(_, sentence)| sentence).collect();
+    format!("{}\n[The file holds more.]", kept.trim())
 }
 
-/// A small model cannot guess how a table spells a value, so those that the question mentions are shown.
-fn describe(column: &Column, asked: &[String]) -> String {
-    let mut mentioned: Vec<_> = column
-        .values
-        .iter()
-        .map(|value| (mention(value, asked), value))
-        .filter(|(share, _)| *share > 0)
-        .collect();
-    mentioned.sort_by_key(|(share, _)| std::cmp::Reverse(*share));
-    let values = mentioned.into_iter().map(|(_, value)| value).take(MENTIONED_VALUES);
-    let values: Vec<_> = Some(values.collect::<Vec<_>>())
-        .filter(|values| !values.is_empty())
-        .unwrap_or(vec![&column.sample]);
-    let is_number = ["integer", "number"].contains(&column.kind.as_str());
-    let shown =
-        values.into_iter().map(|value| if is_number { value.clone() } else { quoted(value) });
-    format!(
-        "{}: {}, e.g. {}",
-        quoted(&column.name),
-        column.kind,
-        shown.collect::<Vec<_>>().join(", ")
-    )
+pub(super) fn shared_words(text: &str, asked: &BTreeSet<String>) -> usize {
+    words(text).intersection(asked).count()
 }
 
-/// The percentage of the value's words that the question holds. A short word alone is chance.
-fn mention(value: &str, asked: &[String]) -> usize {
-    let own = words(value);
-    let shared: Vec<_> = own.iter().filter(|word| asked.contains(word)).collect();
-    if shared.iter().any(|word| word.len() > 3) { 100 * shared.len() / own.len() } else { 0 }
-}
-
-fn words(text: &str) -> Vec<String> {
-    text.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
-}
-
-/// As a Python string, which the model can copy.
-fn quoted(text: &str) -> String {
-    format!(
-        "'{}'",
-        text.replace('\\', "\\\\").replace('\'', "\\'").replace('\n', "\\n").replace('\r', "\\r")
-    )
+/// A short word is shared by chance.
+pub(super) fn words(text: &str) -> BTreeSet<String> {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3);
+    words.map(|word| word.to_lowercase().trim_end_matches('s').to_owned()).collect()
 }

@@ -113,8 +113,9 @@ impl Ask<'_> {
         let prompt =
             PromptBuilder { opening, question, evidence: &evidence, quiz: None, feedback, seed };
         let input = if keeps_history { Input::FollowUp(prompt) } else { Input::Task(prompt) };
+        let outcome = session.turn(input, deadline).await;
         let mut answered =
-            explained(session.turn(input, deadline).await, session, &evidence).await?;
+            explained(session.rounded(outcome, &job.question), session, &evidence).await?;
         if job.verify {
             answered = verified(answered, &verifier, session, &evidence, log, next_task).await?;
         }

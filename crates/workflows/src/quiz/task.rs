@@ -181,13 +181,15 @@ impl Task<'_> {
         most_sent: usize,
     ) -> Result<(), Unsolved> {
         prompt.feedback = self.chain.current.sent.iter().map(GradedAnswer::feedback).collect();
+        let question = prompt.question.clone();
         let (mut input, mut invalid, mut can_change) = (Input::Task(prompt), 0, true);
         while !self.is_settled() {
             let current = &self.chain.current;
             if current.sent.len() >= most_sent || Instant::now() >= self.clock.overtime() {
                 return Err(Unsolved::Stop(Problem::new("its tries or its time are used up")));
             }
-            let solution = match self.session.turn(input, self.clock.limit(current)).await {
+            let outcome = self.session.turn(input, self.clock.limit(current)).await;
+            let solution = match self.session.rounded(outcome, &question) {
                 Outcome::Answered(solution, _) => solution,
                 Outcome::GaveUp(reason) => return Err(Unsolved::GaveUp(reason)),
                 Outcome::Unanswered(problem) => return Err(Unsolved::NoAnswer(problem)),

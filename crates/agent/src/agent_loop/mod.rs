@@ -1,5 +1,7 @@
 //! The loop: ask the model, parse its reply, execute it, until an answer or the end of the budget.
 
+mod code_block;
+
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tokio::time::Instant;
@@ -9,7 +11,7 @@ use crate::dispatch::Dispatcher;
 use crate::{
     ActionMode, Answer, Archive, Budget, Ending, Event, Events, Explanation, History, Json,
     Message, Model, ModelError, Problem, Reply, Request, Solution, ToolCall, ToolChoice,
-    ToolResult, Toolbox, prompts,
+    ToolOutput, ToolResult, Toolbox, prompts,
 };
 
 /// Replies in a row that neither act nor answer, before the turn is given up.
@@ -38,6 +40,8 @@ pub struct TurnState {
     steps: u32,
     tokens: AtomicU64,
     dispatcher: Dispatcher,
+    /// The errors of the embedded model's code blocks.
+    errors: Vec<String>,
 }
 
 impl TurnState {
@@ -66,6 +70,7 @@ enum Step {
     Ended(Ending),
     Acted,
     Idle,
+    Stuck(Problem),
 }
 
 impl Agent<'_> {
@@ -83,8 +88,7 @@ impl Agent<'_> {
                 Ok(reply) => reply,
                 Err(error) => return Outcome::ModelFailed(error),
             };
-            let block_id = format!("block_{}", self.history.messages.len());
-            let action = action::parse(&reply.message, reply.cut_off, self.history.mode, block_id);
+            let action = action::parse(&reply.message, reply.cut_off, self.history.mode);
             let in_time = Instant::now() < last_call_time;
             let deadline = if in_time { last_call_time } else { budget.deadline };
             match self.execute(reply, action, deadline).await {
@@ -94,6 +98,7 @@ impl Agent<'_> {
                     return Outcome::Answered(solution, explanation);
                 }
                 Step::Ended(Ending::CannotAnswer(reason)) => return Outcome::GaveUp(reason),
+                Step::Stuck(problem) => return Outcome::Unanswered(problem),
                 Step::Acted => idle = 0,
                 Step::Idle => idle += 1,
             }
@@ -181,8 +186,8 @@ impl Agent<'_> {
     async fn execute(&mut self, reply: Reply, action: Action, deadline: Instant) -> Step {
         self.history.messages.push(Message::Assistant(reply.message));
         let step = match action {
-            Action::Calls(calls) => self.call_tools(calls, false, deadline).await,
-            Action::CodeBlock(call) => self.call_tools(vec![call], true, deadline).await,
+            Action::Calls(calls) => self.call_tools(calls, deadline).await,
+            Action::CodeBlock(code) => self.run_block(&code, deadline).await,
             Action::Value(json) => Step::Ended(Answer::Json(json).into()),
             Action::Prose(said) if self.state.accepts_prose && !self.state.plan_requested => {
                 Step::Ended(Answer::Json(Json::string(&said)).into())
@@ -190,7 +195,10 @@ impl Agent<'_> {
             Action::Prose(_) | Action::Nothing => Step::Idle,
         };
         match (&step, self.history.mode) {
-            (Step::Ended(_), _) | (Step::Acted, ActionMode::ResampledCode) => {}
+            (Step::Ended(_) | Step::Stuck(_), _) | (Step::Acted, ActionMode::ResampledCode) => {}
+            (_, ActionMode::ResampledCode) if reply.cut_off => {
+                self.history.retract(prompts::CUT_OFF)
+            }
             _ if reply.cut_off => self.history.add_text(prompts::CUT_OFF),
             (Step::Idle, ActionMode::ToolCalls) => self.history.add_text(prompts::NO_CALL),
             (Step::Idle, _) => self.history.add_text(prompts::NO_BLOCK),
@@ -199,15 +207,8 @@ impl Agent<'_> {
         step
     }
 
-    /// A code block was no call to the model's provider, so its result goes back as the user's text.
-    async fn call_tools(
-        &mut self,
-        calls: Vec<ToolCall>,
-        is_block: bool,
-        deadline: Instant,
-    ) -> Step {
-        self.state.plan_requested = false;
-        let outputs = self.state.dispatcher.run(self.tools, self.events, &calls, deadline).await;
+    async fn call_tools(&mut self, calls: Vec<ToolCall>, deadline: Instant) -> Step {
+        let outputs = self.dispatch(&calls, deadline).await;
         let (mut results, mut attachments, mut ending) = (Vec::new(), Vec::new(), None);
         for (call, output) in calls.into_iter().zip(outputs) {
             let (text, failed) = (output.text, output.failed);
@@ -215,19 +216,13 @@ impl Agent<'_> {
             attachments.extend(output.attachments);
             ending = ending.or(output.ending);
         }
-        match results.first().filter(|_| is_block) {
-            None => self.history.messages.push(Message::Tool { results }),
-            Some(result) if result.failed && self.history.mode == ActionMode::ResampledCode => {
-                self.history.messages.pop();
-                return Step::Acted;
-            }
-            Some(result) if ending.is_none() => {
-                let prompt = if result.failed { prompts::BLOCK_FAILED } else { prompts::BLOCK_RAN };
-                self.history.add_text(&prompts::fill(prompt, &[("output", &result.text)]));
-            }
-            Some(_) => {}
-        }
+        self.history.messages.push(Message::Tool { results });
         self.history.add(attachments);
         ending.map_or(Step::Acted, Step::Ended)
+    }
+
+    async fn dispatch(&mut self, calls: &[ToolCall], deadline: Instant) -> Vec<ToolOutput> {
+        self.state.plan_requested = false;
+        self.state.dispatcher.run(self.tools, self.events, calls, deadline).await
     }
 }

@@ -1,0 +1,70 @@
+//! What code does on a small model's behalf. The model is scripted, so this shows no accuracy.
+
+use crate::support::model::{Model, say};
+use crate::support::{Sleuth, assert_holds};
+
+const ORDERS: &str = "Day,Shop,\"Net\nprice\",Weight,Units\n\
+    3 March 2024,North,\"$1,200.50\",2 kg,1\n\
+    2024-03-04,north ,($200),lost,2\n\
+    25/04/2024,North,$1.5k,4 kg,3\n\
+    5 May 2024,South,n/a,6 kg,4\n\
+    6 May 2024,South,$10,1 kg,5\n\
+    ,Total,,,15\n";
+
+async fn small(code: &str) -> (Model, Sleuth) {
+    let model = Model::playing([say(&format!("```python\n{code}\n```"))]).await;
+    let sleuth = Sleuth::with(&model).await.env("SLEUTH_TOOL_CALLING", "false");
+    (model, sleuth)
+}
+
+#[tokio::test]
+async fn a_dirty_table_is_loaded_and_tidied_for_the_model_and_again_for_a_follow_up() {
+    let (model, sleuth) = small(
+        "north = df[df['Shop'] == 'North']\n\
+         answer(f\"{north['Net price'].sum()} {north['Day'].dt.month.tolist()} \
+         {df['Weight'].sum()} {df['Units'].sum()}\")",
+    )
+    .await;
+    let ran = sleuth.write("o.csv", ORDERS).run(&["ask", "How did it go?", "-f", "o.csv"]).await;
+    assert_eq!(ran.exits(0).stdout, "2500.5 [3, 3, 4] 13.0 15\n");
+    let asked = model.asked()[0].news();
+    assert_holds(&asked, "df has 5 rows:\n'Day': datetime, 2024-03-03 to 2024-05-06");
+    assert_holds(&asked, "'Net price': number, -200 to 1500 (parsed from text like '$1,200.50')");
+    assert!(!asked.contains("o.csv"), "{asked}");
+
+    let again = sleuth.run(&["ask", "--continue", "Sure?"]).await;
+    assert_eq!(again.exits(0).stdout, "2500.5 [3, 3, 4] 13.0 15\n");
+}
+
+#[tokio::test]
+async fn the_like_tables_of_a_folder_are_loaded_as_one() {
+    let (model, sleuth) = small("answer(df['units'].sum())").await;
+    for month in 1..=9 {
+        sleuth.write(&format!("sales/{month}.csv"), format!("shop,units\nOslo,{month}\nLima,1\n"));
+    }
+    assert_eq!(sleuth.run(&["ask", "How many?", "-f", "sales"]).await.exits(0).stdout, "54\n");
+    assert_holds(&model.asked()[0].news(), "df has 18 rows");
+}
+
+#[tokio::test]
+async fn the_sentences_of_a_long_text_that_match_the_question_are_shown() {
+    let (model, sleuth) = small("answer('noon')").await;
+    let filler = "Nothing happens here. ".repeat(80);
+    sleuth.write("a.txt", format!("{filler}The ferry leaves at noon. {filler}"));
+    sleuth.run(&["ask", "When does the ferry leave?", "-f", "a.txt"]).await.exits(0);
+    assert_holds(&model.asked()[0].news(), "The ferry leaves at noon.");
+}
+
+#[tokio::test]
+async fn a_number_is_rounded_as_the_question_asks() {
+    let (_model, sleuth) = small("answer(20 / 3)").await;
+    for (question, expected) in [
+        ("What is the mean? Round to 2 decimal places.", "6.67\n"),
+        ("What is the mean, to one decimal?", "6.7\n"),
+        ("Give the mean to the nearest whole number.", "7\n"),
+        ("Round each price to the nearest integer and give the mean.", "6.666666666666667\n"),
+        ("What is the mean of the 2 decimals?", "6.666666666666667\n"),
+    ] {
+        assert_eq!(sleuth.run(&["ask", question]).await.exits(0).stdout, expected, "{question}");
+    }
+}

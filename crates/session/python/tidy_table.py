@@ -1,0 +1,145 @@
+"""Writes the code that loads a table and tidies it, which a small model cannot do for itself."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+NO_VALUE = r"(?i)[-\u2013\u2014?.*%$\s]*|n/?a|n\.a\.|nan|null|none|unknown|missing|tb[acd]"
+CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
+DIGITS = r"(?:\d+(?:[,.' ]\d{3}|,\d\d(?=,))*(?:[.,]\d+)?|\.\d+)"
+NUMBER = rf"[-+\u2212\u2013(~ ]*{CURRENCY}?[-\u2212( ]*{DIGITS}"
+# What may follow a number and tell nothing more.
+TRIMMINGS = (
+    rf" ?(?:[kKMB]|bn|thousand|million|billion|st|nd|rd|th|%|{CURRENCY})?[).%*†‡]*(?:\[\w+\])*"
+)
+# Scores, ranges, times and dates only start like a number.
+NOT_ONE_NUMBER = r"\D*[\d.,]+ ?[-\u2013\u2014:/x] ?\d|0\d+$|\d+\.\d+\.\d{1,2}\b"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DAY = r"\d\d?(?:st|nd|rd|th)?"
+DATE = (
+    rf"(?i)(?:\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|{DAY}[ -]{MONTH},?[ -]\d{{4}}"
+    rf"|{MONTH} {DAY},? \d{{4}})(?:[ T][\d:.]+Z?)?"
+)
+MOST_CATEGORIES = 60
+
+
+class Tidier:
+    """Runs each line as it writes it, so `frame` is what the code gives."""
+
+    def __init__(self, name: str, load: str, to_numbers: str, names: dict[str, Any]) -> None:
+        self.name, self.to_numbers, self.names = name, to_numbers, dict(names)
+        self.lines = [f"{name} = {load}"]
+        # By column: how a converted one was written.
+        self.written: dict[str, str] = {}
+        # The columns that were added to keep a converted one's text.
+        self.originals: list[str] = []
+        exec(self.lines[0], self.names)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.names[self.name]
+
+    def add(self, line: str) -> None:
+        """A step that fails leaves the table as it was, and is left out."""
+        needed = "to_numbers(" in line and self.to_numbers not in self.lines
+        lines = [self.to_numbers, line] if needed else [line]
+        try:
+            exec("\n".join(lines), self.names)
+        except (ValueError, TypeError, OverflowError):
+            return
+        self.lines += lines
+
+    def tidy(self) -> None:
+        self.tidy_columns()
+        if self.ends_in_total():
+            # Afresh, since that row's label may have made a column look like text.
+            self.lines, self.written, self.originals = self.lines[:1], {}, []
+            exec(self.lines[0], self.names)
+            self.add(f"{self.name} = {self.name}.iloc[:-1].copy()  # without the row of totals")
+            self.tidy_columns()
+
+    def tidy_columns(self) -> None:
+        self.rename()
+        if not self.frame.columns.is_unique:
+            return
+        for column in list(self.frame.columns):
+            if pd.api.types.infer_dtype(self.frame[column]) == "string":
+                self.tidy_text(column)
+
+    def rename(self) -> None:
+        plain = {old: " ".join(str(old).split()) for old in self.frame.columns}
+        if "Unnamed: 0" in plain:
+            plain["Unnamed: 0"] = "Item"
+        changed = {old: new for old, new in plain.items() if old != new}
+        if changed and len(set(plain.values())) == len(plain):
+            self.add(f"{self.name} = {self.name}.rename(columns={changed!r})")
+
+    def tidy_text(self, column: str) -> None:
+        own = f"{self.name}[{column!r}]"
+        if self.frame[column].str.contains("^\\s|\\s$|[\xa0\u202f\n]|  ", na=False).any():
+            self.add(f"{own} = {own}.str.split().str.join(' ')")
+        cells = self.frame[column].dropna().astype(object).reset_index(drop=True)
+        cells = cells[~cells.str.fullmatch(NO_VALUE)]
+        if cells.empty:
+            return
+        if cells.str.fullmatch(DATE).mean() >= 0.8:
+            self.parse_dates(own, cells)
+        elif not self.parse_numbers(column, cells):
+            self.unify_case(own, cells)
+
+    def parse_dates(self, own: str, cells: pd.Series) -> None:
+        call = "pd.to_datetime({}, format='mixed', errors='coerce'{})"
+        code = call.format(own, "")
+        if cells.str.match(r"(?:1[3-9]|2\d|3[01])[-/.]\d|\d\d?\.\d").any():
+            # With `dayfirst`, pandas would swap the month and day of 2024-03-04 too.
+            day_first = call.format(own, ", dayfirst=True")
+            code = f"{day_first}.mask({own}.str.match(r'\\d{{4}}', na=False), {code})"
+        self.add(f"{own} = {code}")
+
+    def parse_numbers(self, column: str, cells: pd.Series) -> bool:
+        """Where the text says more than its numbers do, both get a column."""
+        numbers = cells[cells.str.match(NUMBER) & ~cells.str.match(NOT_ONE_NUMBER)]
+        numbers = numbers[~numbers.str.contains(rf"(?i)\d {MONTH}(?:\W|$)")]
+        if len(numbers) < len(cells) * 0.6:
+            return False
+        rests = numbers.str.replace(f"^{NUMBER}(?:{TRIMMINGS}(?!\\w))?", "", n=1, regex=True)
+        units = set(rests.str.strip().str.lower()) - {""}
+        is_label = len(units) > 1 and rests.str.match(r"[^(]*[^\W\d]").mean() > 0.5
+        target, text = f"{column} number" if is_label else column, f"{column} text"
+        if is_label and (len(units) > 3 or target in self.frame):
+            return False
+        source, others = f"{self.name}[{column!r}]", cells.drop(numbers.index)
+        misleading = list(others[others.str.contains(r"\d")].unique())
+        if len(misleading) > MOST_CATEGORIES or text in self.frame:
+            return False
+        says_more = len(others) or len(units) > 1 or re.search(r"\d", "".join(units))
+        if says_more and not is_label:
+            self.add(f"{self.name}[{text!r}] = {source}")
+            self.originals.append(text)
+        source += f".mask(lambda it: it.isin({misleading!r}))" if misleading else ""
+        has_commas = numbers.str.contains(r"\d,\d\d?(?![\d,])|\.\d{3}[,.]\d").any()
+        decimal = ", decimal=','" if has_commas else ""
+        self.add(f"{self.name}[{target!r}] = to_numbers({source}{decimal})")
+        if re.search(r"[^\d.-]", numbers.iloc[0]):
+            self.written[target] = numbers.iloc[0]
+        return True
+
+    def unify_case(self, own: str, cells: pd.Series) -> None:
+        counts = cells.value_counts()
+        usual: dict[str, str] = {}
+        if len(counts) <= MOST_CATEGORIES:
+            spelt = {cell: usual.setdefault(cell.lower(), cell) for cell in counts.index}
+            if changed := {old: new for old, new in spelt.items() if old != new and len(old) > 1}:
+                self.add(f"{own} = {own}.replace({changed!r})")
+
+    def ends_in_total(self) -> bool:
+        """A last row that sums the others would be counted twice. In accounts, it is asked for."""
+        frame = self.frame
+        years = sum(bool(re.search(r"(19|20)\d\d", str(column))) for column in frame.columns)
+        if len(frame) < 3 or years >= 2:
+            return False
+        labels = (re.fullmatch(r"(?i)(grand )?totals?:?", str(cell)) for cell in frame.iloc[-1])
+        numbers = frame.select_dtypes("number")
+        sums, last = numbers.iloc[:-1].sum(), numbers.iloc[-1]
+        return any(labels) and bool(((sums - last).abs() <= last.abs() * 0.02).any())

@@ -1,0 +1,51 @@
+//! Rounds a small model's answer as the question asks, since the model often does not.
+
+use regex::Regex;
+use sleuth_agent::{ActionMode, Answer, Json, Outcome};
+
+use crate::Session;
+
+const COUNTS: [&str; 7] = ["zero", "one", "two", "three", "four", "five", "six"];
+const ASKED: &str = r"(?x)
+    \b(?:to|with|give|use|using)\ (?:exactly\ )?(\d|zero|one|two|three|four|five|six)
+        [\ -]?(?:decimals?\b|dp\b|d\.p\.|places\b|digits?\ after)
+    | \b(?:nearest|round(?:ed)?\ to\ an?)\ (whole|integer|tenth|hundredth|thousandth|cent)\b";
+/// With these, what is rounded may be a step on the way, or be rounded in one direction.
+const DOUBT: &str = r"\b(?:round\w* (?:each|every|all|up|down)|before|truncat\w+|then (?:sum|add|average|take|divide|multiply|count))\b";
+
+impl Session {
+    /// `outcome`, with a small model's number rounded as `question` asks.
+    pub fn rounded(&self, mut outcome: Outcome, question: &str) -> Outcome {
+        if let Outcome::Answered(solution, _) = &mut outcome
+            && self.history().mode() != ActionMode::ToolCalls
+            && let Answer::Json(json) = &mut solution.answer
+            && let Some(rounded) = round(json.as_str(), question)
+        {
+            *json = rounded;
+        }
+        outcome
+    }
+}
+
+fn round(number: &str, question: &str) -> Option<Json> {
+    let (decimals, places) = (number.split_once('.')?.1.len(), places(question)?);
+    let value: f64 = number.parse().ok().filter(|_| decimals > places)?;
+    // Adding zero turns -0 into 0.
+    let rounded = format!("{value:.places$}").parse::<f64>().ok()? + 0.0;
+    Json::parse(&rounded.to_string())
+}
+
+fn places(question: &str) -> Option<usize> {
+    let (question, doubt) = (question.to_lowercase(), Regex::new(DOUBT).ok()?);
+    let asked = Regex::new(ASKED).ok()?;
+    let (sentence, found) = (question.rsplit(['\n', '?']).flat_map(|line| line.rsplit(". ")))
+        .find_map(|sentence| Some((sentence, asked.captures_iter(sentence).last()?)))?;
+    match found.get(1).or(found.get(2))?.as_str() {
+        _ if doubt.is_match(sentence) => None,
+        "whole" | "integer" => Some(0),
+        "tenth" => Some(1),
+        "hundredth" | "cent" => Some(2),
+        "thousandth" => Some(3),
+        count => count.parse().ok().or(COUNTS.iter().position(|word| *word == count)),
+    }
+}

@@ -53,6 +53,19 @@ async fn files_with_the_same_columns_load_with_one_call_however_they_were_saved(
 }
 
 #[tokio::test]
+async fn a_replay_takes_in_a_file_that_was_added_to_the_folder() {
+    let sleuth = Sleuth::with(&Model::start(sum_by_catalogue).await).await;
+    sleuth.write("s/a.csv", "region,units\nNorth,1\n").write("s/b.csv", "region,units\nNorth,2\n");
+    assert_eq!(sleuth.run(&["ask", "Units?", "-f", "s"]).await.exits(0).stdout, "[3,2]\n");
+    let listed = sleuth.run(&["runs", "list"]).await.stdout;
+    let id = listed.split_whitespace().next().unwrap();
+    sleuth.write("s/c.csv", "region,units\nNorth,40\n");
+    let ran = sleuth.run(&["runs", "replay", id, "-f", "s"]).await.exits(0);
+    assert_eq!(ran.stdout, "[43,3]\n");
+    assert_holds(&ran.stderr, "New: s/c.csv");
+}
+
+#[tokio::test]
 async fn an_archive_of_many_tables_is_catalogued_and_the_likeliest_is_previewed() {
     let model = Model::start(sum_by_catalogue).await;
     let sleuth = Sleuth::with(&model).await;

@@ -56,17 +56,21 @@ fn folder_of(name: &str) -> &str {
 pub(super) fn python_list(names: &[&str], all: &[String]) -> String {
     let list =
         |names: &[&str]| Vec::from_iter(names.iter().map(|name| python_literal(name))).join(", ");
-    let by_pattern = |pattern: NamePattern| {
-        let found = format!("map(str, Path().glob({}))", python_literal(&pattern.glob()));
-        Some(match pattern.extra(names, all)?.as_slice() {
-            [] => format!("sorted({found})"),
-            extra => format!("sorted(set({found}) - {{{}}})", list(extra)),
-        })
-    };
     let narrow = NamePattern::of(names);
-    let patterns = [narrow.widened(), narrow].into_iter().filter(|_| names.len() > 1);
-    let ways = patterns.filter_map(by_pattern).chain([format!("[{}]", list(names))]);
-    ways.min_by_key(String::len).unwrap_or_default()
+    let mut shortest = format!("[{}]", list(names));
+    for pattern in [narrow.widened(), narrow].into_iter().filter(|_| names.len() > 1) {
+        let found = format!("map(str, Path().glob({}))", python_literal(&pattern.glob()));
+        match pattern.extra(names, all).as_deref() {
+            // Even where a list is shorter, since a replay may bring more files.
+            Some([]) => return format!("sorted({found})"),
+            Some(extra) => {
+                let without = format!("sorted(set({found}) - {{{}}})", list(extra));
+                shortest = std::cmp::min_by_key(shortest, without, String::len);
+            }
+            None => {}
+        }
+    }
+    shortest
 }
 
 #[cfg(test)]

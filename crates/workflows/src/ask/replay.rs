@@ -69,6 +69,7 @@ impl Replay<'_> {
         // Reading a file also unpacks it and saves its tables, which the code may load.
         let evidence = gather::previews(session, [inputs, downloads].concat(), log, deadline).await;
 
+        self.warn_of_added_files(log)?;
         let loads = self.compare_tables(&evidence, &turns, log, deadline).await?;
         let rewritten =
             call_python(session, "cells.replay", &json!([as_json(&turns), loads])).await?;
@@ -114,6 +115,19 @@ impl Replay<'_> {
             explanation,
             ..RunStatus::Done.into()
         })
+    }
+
+    fn warn_of_added_files(&self, log: &RunLog) -> Result<(), Problem> {
+        let old = self.run.store.files.input(self.of)?;
+        let added = self.job.files.iter().filter(|name| !old.path().join(name).exists());
+        let added = Vec::from_iter(added.map(String::as_str)).join(", ");
+        if !added.is_empty() {
+            log.notice(&format!(
+                "warning: the code reads a file that is new only if it finds files by a pattern. New: {}",
+                text::one_line(&added, 300)
+            ));
+        }
+        Ok(())
     }
 
     /// Fails if a new table lacks a column that the code names. Returns each old call that loads a

@@ -57,6 +57,7 @@ fn rename(new: Vec<&mut Upload>, old: &[String], kind: &str, id: &str) -> Result
         let new = &upload.name;
         let name = free.next().ok_or_else(|| {
             let had = match old {
+                [] if kind == "file" => "no files outside a folder".to_owned(),
                 [] => format!("no {kind}s"),
                 _ => text::one_line(&old.join(", "), 300),
             };

@@ -46,7 +46,7 @@ pub(crate) struct Endpoint {
     wire: &'static dyn Wire,
     shared: Arc<Shared>,
     is_router_default: bool,
-    timeout: Duration,
+    pub(crate) timeout: Duration,
     state: Mutex<ModelState>,
 }
 

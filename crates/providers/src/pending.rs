@@ -26,6 +26,16 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const SHORT_WAIT: Duration = Duration::from_secs(2);
 const MOST_IN_FLIGHT: usize = 3;
 
+/// How long a request goes unhedged. A user who raises its `timeout` has a slow server, such as one
+/// on this machine's CPU, which a second request would only slow down.
+fn patience(timeout: Duration, left: Duration) -> Duration {
+    if timeout > 2 * LONGEST_WAIT {
+        timeout / 2
+    } else {
+        (left / 3).clamp(SOONEST_HEDGE, LONGEST_WAIT)
+    }
+}
+
 pub(crate) struct PendingRequest<'a> {
     request: &'a Request,
     events: &'a dyn Events,
@@ -71,10 +81,9 @@ impl<'a> PendingRequest<'a> {
                         Some((candidate, failed, slot)) => {
                             let ask = candidate.ask(request, events, failed, slot);
                             in_flight.push(async move { (at, ask.await) });
-                            let hedge =
-                                now + ((deadline - now) / 3).clamp(SOONEST_HEDGE, LONGEST_WAIT);
-                            next_check =
-                                candidate.hosted().map_or(deadline, |_| hedge.min(deadline));
+                            next_check = candidate.hosted().map_or(deadline, |model| {
+                                deadline.min(now + patience(model.timeout, deadline - now))
+                            });
                             awaited = Some((at, next_check));
                         }
                     },

@@ -145,7 +145,13 @@ fn user_content(parts: &[Part]) -> Value {
 fn assistant(said: &Assistant) -> Value {
     let sent = native(said);
     let sent_calls = sent.get("tool_calls").items();
-    let mut message = json!({ "role": "assistant", "content": said.text });
+    // A server leaves a call as text when its chat template knows no `tool_calls`. It would drop
+    // them from the prompt too, and the model would see a result without its call.
+    let written = sent.get("content").text();
+    let is_unparsed =
+        sent_calls.is_empty() && !said.calls.is_empty() && written.contains("<tool_call>");
+    let content = if is_unparsed { &written } else { &said.text };
+    let mut message = json!({ "role": "assistant", "content": content });
     if !said.calls.is_empty() {
         let calls = said.calls.iter().enumerate().map(|(at, call)| {
             let function = json!({ "name": call.name, "arguments": call.arguments });

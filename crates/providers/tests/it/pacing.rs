@@ -109,6 +109,20 @@ async fn a_hung_request_costs_a_third_of_the_time_and_only_once() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_server_that_is_given_a_long_timeout_is_not_asked_twice() {
+    let slow = Play::After(Duration::from_secs(200), Box::new(says("slow")));
+    let (clock, server) = (Clock::held(), StandIn::playing([slow, says("hedged")]).await);
+    let request_timeout = Duration::from_secs(600);
+    let task =
+        clock.start(&models(Config { request_timeout, ..server.config(&["openai:a"]) }), "?", 600);
+    until(|| server.seen().len() == 1).await;
+    for seconds in [0, 100, 100] {
+        clock.pass(seconds).await;
+    }
+    assert_eq!((&*finish(task).await, server.seen().len()), ("slow", 1));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_slow_reply_still_counts_after_a_second_request_went_out() {
     let slow = Play::After(Duration::from_secs(40), Box::new(says("slow")));
     let (clock, server) = (Clock::held(), StandIn::playing([slow, Play::Hang]).await);

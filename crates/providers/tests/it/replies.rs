@@ -1,7 +1,7 @@
 //! Replies that are usable once they are repaired.
 
 use serde_json::json;
-use sleuth_agent::{ModelError, Reply, Request, ToolChoice, Usage};
+use sleuth_agent::{Message, ModelError, Reply, Request, ToolChoice, Usage};
 
 use crate::stand_in::*;
 use crate::wire::signed_calls;
@@ -52,6 +52,17 @@ async fn a_call_written_as_text_is_a_call() {
     let code = call("call00001", "run_code", r#"{"code":"42","real":1.0}"#);
     assert_eq!(said.text, "First this.");
     assert_eq!(said.calls, [code, call("call00002", "answer", arguments)]);
+}
+
+#[tokio::test]
+async fn a_call_that_the_server_left_as_text_goes_back_as_text_too() {
+    let written = r#"<tool_call>{"name": "answer", "arguments": {"value": 1}}</tool_call>"#;
+    let server = StandIn::playing([says(written), says("done")]).await;
+    let (models, mut request) = (server.models(&["openai:m"]), request());
+    let said = ask(&models, &request).await.unwrap().message;
+    request.messages.extend([Message::Assistant(said), Message::user("Go on.")]);
+    ask(&models, &request).await.unwrap();
+    assert!(server.seen()[1].body.contains(&json!(written).to_string()));
 }
 
 #[tokio::test]

@@ -50,6 +50,8 @@ services:
     command: >-
       server start-dev --headless --ip 0.0.0.0 --db-filename /home/temporal/data.sqlite
       --sqlite-pragma journal_mode=WAL --dynamic-config-value activity.enableStandalone=true
+      --dynamic-config-value matching.numTaskqueueReadPartitions=1
+      --dynamic-config-value matching.numTaskqueueWritePartitions=1
     volumes: ["temporal:/home/temporal"]
     healthcheck:
       test: [CMD, temporal, operator, cluster, health]

@@ -29,6 +29,13 @@ HOST = "127.0.0.1"
 NOBODY = 65534
 SEAWEED_PARTS = ["s3", "filer", "master", "volume"]
 START_SECONDS = 300
+TEMPORAL_SETTINGS = [
+    "activity.enableStandalone=true",
+    # Priority holds only within a partition.
+    "matching.numTaskqueueReadPartitions=1",
+    "matching.numTaskqueueWritePartitions=1",
+    "frontend.enableServerVersionCheck=false",
+]
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -121,7 +128,7 @@ def temporal(folder: Path, program: str, ports: list[int]) -> Server:
     server.command += ["--ip", HOST, "--sqlite-pragma", "journal_mode=WAL"]
     for flag, port in zip(["--port", "--http-port", "--metrics-port"], ports, strict=True):
         server.command += [flag, str(port)]
-    for value in ["activity.enableStandalone=true", "frontend.enableServerVersionCheck=false"]:
+    for value in TEMPORAL_SETTINGS:
         server.command += ["--dynamic-config-value", value]
     describe = f"task-queue describe --task-queue sleuth --address {HOST}:{ports[0]}"
     server.is_ready = lambda: server.succeeds([program, *describe.split()])

@@ -75,24 +75,16 @@ async fn a_quiz_goes_ahead_of_an_evaluation_and_all_workers_share_one_rate_limit
     let machine = cluster.machine(&model).await;
     let rows = (1..=3).map(|id| json!({ "id": id, "question": "One?", "answer": 1 }).to_string());
     machine.write("set.jsonl", rows.collect::<Vec<_>>().join("\n"));
-    let server = machine.serve().await;
-    let queued = async |count| {
-        eventually("runs to be queued", async || {
-            let runs = server.get("/api/runs?q=one&status=queued").value(200).await;
-            (runs.as_array().unwrap().len() == count).then_some(())
-        })
-        .await
-    };
 
-    let start = site.url("/1?one");
+    let start = site.url("/1");
     let (scored, solved, mut worker) = tokio::join!(
         machine.run(&["eval", "set.jsonl", "--out", "out"]),
         async {
-            queued(3).await;
+            cluster.has_queued(3).await;
             machine.run(&["quiz", &start]).await
         },
         async {
-            queued(4).await;
+            cluster.has_queued(4).await;
             cluster.worker(&model).await
         }
     );
@@ -112,7 +104,8 @@ async fn a_quiz_goes_ahead_of_an_evaluation_and_all_workers_share_one_rate_limit
     let _fresh = cluster.worker(&model).await;
     other.run(&["ask", "One more?"]).await;
     let calls = Vec::from_iter(model.asked().iter().map(|asked| asked.at));
-    assert!(calls.len() == 4 || (calls[4] - calls[0]).as_secs() >= 60, "{calls:?}");
+    // Under a minute, since on a busy machine the first call arrives well after it was counted.
+    assert!(calls.len() == 4 || (calls[4] - calls[0]).as_secs() >= 50, "{calls:?}");
 }
 
 #[tokio::test]

@@ -53,6 +53,23 @@ impl Cluster {
         worker
     }
 
+    /// Waits until Temporal can hand out `count` runs, which is later than the store lists them.
+    async fn has_queued(&self, count: usize) {
+        let find = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/install-cluster.sh");
+        let programs = Command::new(find).arg("--find").output().await.unwrap().stdout;
+        let programs = String::from_utf8(programs).unwrap();
+        let (_, url) = self.settings.iter().find(|(name, _)| name.contains("TEMPORAL")).unwrap();
+        let describe = "task-queue describe --task-queue sleuth --task-queue-type activity -o json";
+        eventually("runs to be queued", async || {
+            let mut temporal = Command::new(programs.lines().next().unwrap());
+            temporal.args(describe.split(' ')).args(["--address", &url.replace("http://", "")]);
+            let queue = serde_json::from_slice(&temporal.output().await.unwrap().stdout);
+            let queue: serde_json::Value = queue.ok()?;
+            (queue["stats"][0]["approximateBacklogCount"] == count).then_some(())
+        })
+        .await;
+    }
+
     /// Whether any file of one of the servers holds `text`.
     fn holds(&self, server: &str, text: &str) -> bool {
         let mut grep = std::process::Command::new("grep");

@@ -2,9 +2,10 @@
 //!
 //! Both belong to the run's tokio task, so a wait must not be moved into a spawned one.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use crate::lock;
 use tokio::time::{Instant, error::Elapsed};
 
 /// How often a time-out that is held back by a wait looks again.
@@ -31,7 +32,7 @@ impl SharedWaits {
     }
 
     fn lock(&self) -> MutexGuard<'_, Waits> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     fn total(&self) -> Duration {

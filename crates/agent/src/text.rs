@@ -50,6 +50,14 @@ pub fn size(bytes: u64) -> String {
     format!("{} {name}", number.trim_end_matches(".0"))
 }
 
+/// "1 row", "2 rows".
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match number.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}
+
 /// US dollars for people: `$1.20`, `$0.0042`, or `unknown`.
 pub fn dollars(cost: Option<f64>) -> String {
     match cost {

@@ -1,10 +1,11 @@
 //! All that is printed goes through here.
 
 use std::io::{IsTerminal, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use sleuth_agent::lock;
 use sleuth_agent::{Problem, Progress, Update, text};
 
 /// How a command ends. An `Err(Problem)` means bad usage, settings or input.
@@ -98,7 +99,7 @@ impl Output {
         Progress::new(move |update| match update {
             Update::Note(note) => output.note(note),
             Update::Bytes { what, done, total } => {
-                let mut bars = bars.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut bars = lock(&bars);
                 let bar = bars.entry(what.to_owned()).or_insert_with(|| {
                     if output.bars.is_hidden() {
                         output.note(&format!("{what} ({})", text::size(total)));
@@ -123,10 +124,4 @@ fn harmless(text: &str) -> std::borrow::Cow<'_, str> {
 
 pub(crate) fn seconds(millis: u64) -> String {
     format!("{:.1} s", millis as f64 / 1e3)
-}
-
-/// `1 call`, `2 calls`.
-pub(crate) fn count(number: impl Into<u64>, noun: &str) -> String {
-    let number = number.into();
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

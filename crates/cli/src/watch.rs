@@ -1,12 +1,13 @@
 //! Shows a run as it goes, from its log.
 
 use futures::StreamExt;
+use sleuth_agent::text::count;
 use sleuth_agent::{Event, Problem, TaskStatus, text};
 use sleuth_engine::Engine;
 use sleuth_store::Record;
 use sleuth_workflows::{RunHandle, RunOutcome};
 
-use crate::output::{Output, Status, count, seconds};
+use crate::output::{Output, Status, seconds};
 
 /// Follows a run to its end. `each` sees every record, unless the output is JSON.
 pub(crate) async fn watch(

@@ -13,7 +13,7 @@ WITH run AS (
         output_tokens = output_tokens + $15,
         cost = round((cost + $16)::numeric, 9),
         answer = CASE WHEN kind = 'ask' THEN coalesce($17, answer) END,
-        awaits_verdict = coalesce($18, awaits_verdict)
+        submitted = CASE WHEN $18 THEN now() WHEN $18 IS NULL THEN submitted END
     WHERE id = $1 AND last_write <> $2 AND (finished IS NULL OR NOT $3)
         AND opening = coalesce($4, opening) AND attempt = coalesce($5, attempt)
     RETURNING parent, records - cardinality($6::bigint[]) AS earlier

@@ -9,13 +9,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use sleuth_postgres::{Address, Connection, Connector};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 use tokio_postgres::types::{FromSql, ToSql};
 use tokio_postgres::{Row, Statement};
-
-use crate::lock;
 
 const CONNECTIONS: usize = 4;
 const FORMAT: i64 = 1;

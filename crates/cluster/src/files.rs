@@ -8,15 +8,15 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, UNIX_EPOCH};
 
 use futures::{StreamExt, TryStreamExt};
-use sha2::{Digest, Sha256};
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use sleuth_platform::Folder;
 use sleuth_platform::files::blocking;
+use sleuth_platform::sha256;
 use sleuth_store::{RunFiles, SharedFiles, copies, now_millis};
 
 use crate::bucket::Bucket;
 use crate::database::{Database, Values, cell};
-use crate::lock;
 use crate::ownership::Fence;
 
 const AT_ONCE: usize = 8;
@@ -209,7 +209,7 @@ async fn local_listing(folder: &Folder) -> Result<Listing, Problem> {
         let input = input.filter(|input| Version::of(folder, input) == Some(version));
         let key =
             format!("{} {} {}", version.bytes, version.modified, input.as_ref().unwrap_or(&name));
-        Some((name, (version, format!("{:x}", Sha256::digest(key)))))
+        Some((name, (version, sha256::of(key))))
     };
     blocking(move || {
         Ok(copies::all_files(&folder).into_iter().filter_map(|name| entry(&folder, name)).collect())

@@ -18,8 +18,3 @@ pub use bucket::BucketConfig;
 pub use cluster::{Config, Servers};
 pub use database::Database;
 pub use runs::PostgresStore;
-
-/// What these locks guard is valid after every statement, so a poisoned one is still usable.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

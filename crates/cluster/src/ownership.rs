@@ -4,17 +4,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sleuth_agent::Problem;
-use sleuth_store::now_millis;
+use sleuth_agent::lock;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::database::{Database, cell};
-use crate::lock;
 
 /// How long a process has a run that the queue does not, unless it renews that. In SQL.
 pub(crate) const HOLD_ENDS: &str = "now() + interval '30 seconds'";
-/// A worker that is late but alive gets this long to store the verdict on an answer that it has sent.
-const VERDICT_WAIT: Duration = Duration::from_secs(3);
+/// How long after an answer is logged nobody else may send it. By then a slow worker has stored its
+/// verdict, and one that was frozen for `LONGEST_FREEZE` has closed its gate.
+const VERDICT_WAIT: Duration = Duration::from_secs(6);
 const VERDICT_POLL: Duration = Duration::from_millis(100);
 /// After so long a freeze, Temporal may have given the run to another worker.
 const LONGEST_FREEZE: Duration = Duration::from_secs(3);
@@ -57,18 +57,17 @@ impl Fence {
     pub(crate) async fn claim(&self, db: &Database) -> Result<bool, Problem> {
         const SQL: &str = "
             WITH claimed AS (
-                UPDATE runs SET attempt = $3, held_until = NULL, awaits_verdict = false
+                UPDATE runs SET attempt = $3, held_until = NULL, submitted = NULL
                 WHERE id = $1 AND opening = $2 AND attempt <= $3 AND finished IS NULL
-                    AND ($4 OR NOT awaits_verdict OR (SELECT at FROM events WHERE run = $1 AND seq = records) < $5)
+                    AND ($4 OR submitted IS NULL OR submitted < now() - make_interval(secs => $5))
                 RETURNING id)
             SELECT EXISTS (SELECT FROM claimed), attempt > $3
             FROM runs WHERE id = $1 AND opening = $2 AND finished IS NULL";
-        let waits_until = Instant::now() + VERDICT_WAIT;
+        let (waits_until, wait) = (Instant::now() + VERDICT_WAIT, VERDICT_WAIT.as_secs_f64());
         loop {
             let has_waited = Instant::now() >= waits_until;
-            let long_ago = now_millis() - VERDICT_WAIT.as_millis() as i64;
             let rows = db
-                .query(SQL, &[&self.id, &self.opening, &self.attempt, &has_waited, &long_ago])
+                .query(SQL, &[&self.id, &self.opening, &self.attempt, &has_waited, &wait])
                 .await?;
             let Some(row) = rows.first() else { return Ok(false) };
             let (won, is_late) = (cell(row, 0)?, cell(row, 1)?);

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use sleuth_agent::{Event, Problem, RunKind, RunStatus};
+use sleuth_platform::sha256;
 use sleuth_store::index::{JobIndex, LogIndex, search_words};
 use sleuth_store::{NewRecord, Record, RunFilter, RunSize, RunStore, RunSummary};
 use tokio::sync::watch;
@@ -33,7 +33,7 @@ impl PostgresStore {
     pub(crate) async fn insert(&self, run: &RunSummary, job: &Value) -> Result<String, Problem> {
         let JobIndex { follows, files, text } = JobIndex::new(&run.id, &run.input, job);
         let chain = serde_json::json!([job.get("url"), job.get("email")]).to_string();
-        let chain = (run.kind == RunKind::Quiz).then(|| format!("{:x}", Sha256::digest(chain)));
+        let chain = (run.kind == RunKind::Quiz).then(|| sha256::of(chain));
         let sql = format!(
             "WITH new AS (
                  INSERT INTO runs (id, kind, status, input, job, parent, served, created, follows, files, chain, held_until)
@@ -128,7 +128,7 @@ impl RunStore for PostgresStore {
         let sql = format!(
             "WITH reopened AS (
                  UPDATE runs SET status = 'queued', finished = NULL, opening = opening + 1, attempt = 0,
-                     awaits_verdict = false, held_until = {HOLD_ENDS}, last_write = $2
+                     submitted = NULL, held_until = {HOLD_ENDS}, last_write = $2
                  WHERE id = $1 AND (finished IS NOT NULL OR held_until < now()) AND NOT EXISTS (
                      SELECT FROM runs AS rival WHERE chain = runs.chain AND finished IS NULL AND id <> $1)
                  RETURNING id)

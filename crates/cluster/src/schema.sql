@@ -33,7 +33,8 @@ IF to_regclass('sleuth.format') IS NULL THEN
         attempt bigint NOT NULL DEFAULT 0,
         -- Until when the process that started the run has it. NULL once the queue has it.
         held_until timestamptz,
-        awaits_verdict boolean NOT NULL DEFAULT false,
+        -- When the answer that awaits its verdict was logged.
+        submitted timestamptz,
         -- A random number, by which a write that is sent twice takes effect once.
         last_write bigint NOT NULL DEFAULT 0
     ) WITH (fillfactor = 70);

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use tokio_util::sync::CancellationToken;
 
 use crate::database::{Database, cell};
-use crate::lock;
 
 const POLL: Duration = Duration::from_millis(200);
 

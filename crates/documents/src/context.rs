@@ -1,6 +1,6 @@
 //! What all the files of one request share.
 
-use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
 use sleuth_platform::Folder;
@@ -15,6 +15,6 @@ pub(crate) struct ParseContext {
     /// When slow work should stop, so that what is done can still be handed back.
     pub deadline: Instant,
     /// What archives may still unpack.
-    pub bytes_left: Cell<u64>,
-    pub members_left: Cell<u64>,
+    pub bytes_left: AtomicU64,
+    pub members_left: AtomicU64,
 }

@@ -1,8 +1,8 @@
 //! The file that a format is asked to read.
 
-use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{BufReader, Read, Write};
+use std::sync::OnceLock;
 
 use encoding_rs::Encoding;
 use sleuth_agent::{Problem, text};
@@ -29,7 +29,7 @@ pub(crate) struct InputFile<'a> {
     pub preview: Option<usize>,
     /// How many archives it lies within.
     pub depth: u32,
-    members: OnceCell<Vec<String>>,
+    members: OnceLock<Vec<String>>,
     read_any: ReadAny,
 }
 
@@ -64,7 +64,7 @@ impl<'a> InputFile<'a> {
             head_text,
             preview,
             depth: 0,
-            members: OnceCell::new(),
+            members: OnceLock::new(),
             read_any,
         })
     }

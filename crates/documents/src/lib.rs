@@ -38,7 +38,6 @@ pub use document::{Column, Document, Link, LinkKind, MediaFile, MediaKind, Optio
 pub use formats::parquet::parquet_rows;
 pub use input::parts_folder;
 pub use limits::Limits;
-pub use markdown::count;
 pub use media_type::media_type;
 pub use reader::Reader;
 pub use table::literal as python_literal;

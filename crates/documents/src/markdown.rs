@@ -1,6 +1,7 @@
 //! Writing Markdown.
 
 use sleuth_agent::text;
+use sleuth_agent::text::count;
 
 /// A table whose first row is its header. Short rows are padded.
 pub(crate) fn table<Cell: AsRef<str>>(rows: &[Vec<Cell>]) -> String {
@@ -49,14 +50,6 @@ pub(crate) fn fence(language: &str, body: &str) -> String {
     let longest = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let ticks = "`".repeat(longest.max(2) + 1);
     format!("{ticks}{language}\n{}\n{ticks}\n", body.trim_end_matches('\n'))
-}
-
-/// `1 row`, `2 rows`.
-pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    match number.try_into().unwrap_or(u64::MAX) {
-        1 => format!("1 {noun}"),
-        number => format!("{number} {noun}s"),
-    }
 }
 
 /// Both ends of `markdown` within about `bytes`, cut between lines where it has them.

@@ -1,6 +1,6 @@
 //! Reading the text in a picture with Tesseract, whichever way up it is.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use image::DynamicImage;
 use image::metadata::Orientation;
@@ -20,6 +20,7 @@ pub(crate) const MAX_PAGES_PREVIEWED: u32 = 3;
 const CONFIDENT: f64 = 75.0;
 /// With this share of its letters read confidently, a page is in the language that was tried.
 const MOSTLY: f64 = 0.92;
+const ENGLISH: &str = "eng";
 /// Each language slows every page down.
 const MAX_LANGUAGES: usize = 8;
 /// Models that find a page's orientation and its equations.
@@ -27,7 +28,7 @@ const NOT_LANGUAGES: [&str; 2] = ["osd", "equ"];
 
 pub(crate) struct Ocr<'a> {
     context: &'a ParseContext,
-    languages: OnceCell<Result<Vec<String>, Problem>>,
+    languages: OnceLock<Result<Vec<String>, Problem>>,
 }
 
 pub(crate) struct OcrText {
@@ -53,7 +54,7 @@ struct Attempt {
 
 impl<'a> Ocr<'a> {
     pub(crate) fn new(context: &'a ParseContext) -> Self {
-        Self { context, languages: OnceCell::new() }
+        Self { context, languages: OnceLock::new() }
     }
 
     /// The text in `image`, by the first of `modes` that finds any.
@@ -74,12 +75,12 @@ impl<'a> Ocr<'a> {
             }
         }
         let mut details = vec![format!("languages: {}", best.languages)];
-        let unused = self.languages()?.len().saturating_sub(MAX_LANGUAGES);
-        details.extend((unused > 0).then(|| format!("{unused} more installed but never used")));
         details.extend((best.degrees > 0).then(|| format!("turned by {}°", best.degrees)));
-        details.extend(
-            (!best.is_good()).then(|| "low confidence: unclear, or in another language".to_owned()),
-        );
+        if !best.is_good() {
+            details.push("low confidence: unclear, or in another language".to_owned());
+            let unused = self.languages()?.len().saturating_sub(MAX_LANGUAGES);
+            details.extend((unused > 0).then(|| format!("{unused} more installed but never used")));
+        }
         let method = format!("OCR ({}), which may misread", details.join("; "));
         Ok(OcrText { text: best.text, method, turn: turn(best.degrees) })
     }
@@ -108,9 +109,7 @@ impl<'a> Ocr<'a> {
         let names =
             list.lines().skip(1).map(str::trim).filter(|name| !NOT_LANGUAGES.contains(name));
         let mut names: Vec<_> = names.map(str::to_owned).collect();
-        names.sort_by_key(|name| name != "eng");
-        // With none listed, Tesseract's own error says where it looked.
-        names.extend(names.is_empty().then(|| "eng".to_owned()));
+        names.sort_by_key(|name| name != ENGLISH);
         Ok(names)
     }
 
@@ -129,7 +128,7 @@ impl<'a> Ocr<'a> {
         }
     }
 
-    /// The first language goes alone at first, since others cost time and bring look-alike letters.
+    /// English goes alone at first, since others cost time and bring look-alike letters.
     fn attempt(
         &self,
         grey: &DynamicImage,
@@ -139,25 +138,27 @@ impl<'a> Ocr<'a> {
     ) -> Result<Attempt, Problem> {
         let mut turned = grey.clone();
         turned.apply_orientation(turn(degrees));
-        let (pgm, installed) = (pgm(&turned), self.languages()?);
-        let run = |count: usize| -> Result<Attempt, Problem> {
-            let languages = installed.get(..count).unwrap_or(installed);
-            Ok(Attempt {
-                degrees,
-                languages: languages.join(", "),
-                ..self.run(&pgm, &languages.join("+"), modes)?
-            })
+        let pgm = pgm(&turned);
+        let run = |languages: &[&str]| -> Result<Attempt, Problem> {
+            let attempt = self.run(&pgm, &languages.join("+"), modes)?;
+            Ok(Attempt { degrees, languages: languages.join(", "), ..attempt })
         };
-        let first = run(1)?;
-        if installed.len().min(most_languages) == 1
-            || first.confident_letters as f64 >= MOSTLY * first.letters as f64
-        {
-            return Ok(first);
+        let is_read = |it: &Attempt| it.confident_letters as f64 >= MOSTLY * it.letters as f64;
+        let english = run(&[ENGLISH]);
+        if english.as_ref().is_ok_and(|it| most_languages == 1 || is_read(it)) {
+            return english;
         }
-        Ok(match run(most_languages) {
-            Ok(all) if all.confident_letters * 100 > first.confident_letters * 103 => all,
-            _ => first,
-        })
+        let installed = self.languages()?.iter().take(most_languages);
+        let installed: Vec<_> = installed.map(String::as_str).collect();
+        if matches!(installed.as_slice(), [] | [ENGLISH]) {
+            return english;
+        }
+        match (english, run(&installed)) {
+            (Ok(one), Ok(all)) if all.confident_letters * 100 > one.confident_letters * 103 => {
+                Ok(all)
+            }
+            (english, all) => english.or(all),
+        }
     }
 
     fn run(&self, pgm: &[u8], languages: &str, modes: &[&str]) -> Result<Attempt, Problem> {

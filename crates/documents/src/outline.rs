@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use sleuth_agent::text::count;
 use sleuth_agent::text::one_line;
 
 use crate::input::InputFile;
@@ -51,7 +52,7 @@ impl Outline {
         let mut out = String::new();
         for (index, Entry { path, kinds, sample }) in self.entries.iter().enumerate() {
             if out.len() > bytes {
-                let more = markdown::count(self.entries.len() - index, "more path");
+                let more = count(self.entries.len() - index, "more path");
                 return format!("{out}- … and {more}\n");
             }
             let kind = |(kind, count): &(&str, u64)| match count {

@@ -8,10 +8,11 @@ use heifer::heifer_isobmff::{FourCC, HeifFile};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, RgbaImage};
 use sleuth_agent::Problem;
+use sleuth_agent::text::count;
 use tiff::tags::Tag;
 
 use crate::input::InputFile;
-use crate::{limits, markdown, program};
+use crate::{limits, program};
 
 /// The pictures in an image file. Only a TIFF file has more than one.
 pub(crate) struct Pages<'a> {
@@ -164,7 +165,7 @@ impl<'a> Pages<'a> {
 }
 
 pub(crate) fn no_such_page(input: &InputFile, number: u32, pages: u32) -> Problem {
-    let hint = format!("it has {}, counted from 1", markdown::count(pages, "page"));
+    let hint = format!("it has {}, counted from 1", count(pages, "page"));
     Problem::new(format!("{} has no page {number}", input.name)).hint(hint)
 }
 

@@ -127,7 +127,7 @@ fn run(
                 None if Instant::now() >= context.deadline => "it ran out of time",
                 None if written.iter().sum::<u64>() > most => "its output is over the limit",
                 None => {
-                    std::thread::sleep(Duration::from_millis(10));
+                    std::thread::sleep(Duration::from_millis(2));
                     continue;
                 }
             };

@@ -1,6 +1,5 @@
 //! The work that is done on untrusted bytes, in whichever process.
 
-use std::cell::Cell;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -59,8 +58,8 @@ impl ParseRequest {
             limits: self.limits.clone(),
             programs: self.programs.clone(),
             deadline,
-            bytes_left: Cell::new(limits::bytes(self.limits.unpacked_mb)),
-            members_left: Cell::new(self.limits.members),
+            bytes_left: limits::bytes(self.limits.unpacked_mb).into(),
+            members_left: self.limits.members.into(),
         };
         let read = |name: &String, options| {
             formats::read(&InputFile::new(&context(), name, options, formats::read)?)

@@ -1,9 +1,10 @@
 //! The runs that this process works on or waits for, each in a task of its own.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use sleuth_agent::lock;
 use sleuth_platform::FileLock;
 use sleuth_store::{Retention, RunLog, RunSummary, Store};
 use sleuth_workflows::{Job, JobQueue, Lease, Run, RunHandle, RunOutcome};
@@ -13,7 +14,7 @@ use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use crate::Shared;
-use crate::life::{LocalRun, Stops, watch_remote};
+use crate::local_run::{LocalRun, StopSignals, watch_remote};
 
 #[derive(Clone)]
 pub(crate) struct ActiveRuns {
@@ -60,7 +61,7 @@ impl ActiveRuns {
         let life = async move {
             let (shared, slots) = (active.shared.as_ref(), active.slots.as_ref());
             let outcome = LocalRun { shared, queue: &queue, slots, run: &run, job: &job }
-                .live(&stops, &lost)
+                .run_to_end(&stops, &lost)
                 .await;
             if let Some(release) = release {
                 release.await;
@@ -101,12 +102,12 @@ impl ActiveRuns {
         job: &Job,
         outlives_process: bool,
         earlier_records: u32,
-    ) -> (RunHandle, Stops, watch::Sender<Option<RunOutcome>>) {
+    ) -> (RunHandle, StopSignals, watch::Sender<Option<RunOutcome>>) {
         let ((report, finished), cancel) = (watch::channel(None), self.stopping.child_token());
         let handle =
             RunHandle { id: id.to_owned(), earlier_records, cancel: cancel.clone(), finished };
         self.handles().insert(id.to_owned(), (job.clone(), handle.clone()));
-        (handle, Stops { cancel, stopping: self.stopping.clone(), outlives_process }, report)
+        (handle, StopSignals { cancel, stopping: self.stopping.clone(), outlives_process }, report)
     }
 
     async fn prune(&self) {
@@ -118,6 +119,6 @@ impl ActiveRuns {
     }
 
     pub(crate) fn handles(&self) -> MutexGuard<'_, HashMap<String, (Job, RunHandle)>> {
-        self.handles.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.handles)
     }
 }

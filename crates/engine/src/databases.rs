@@ -2,9 +2,10 @@
 //! memory. The server attaches none, so no request to it can reach one, not even by repeating a run.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use sleuth_postgres::{Address, Database, Limits};
 use sleuth_session::Databases;
 use sleuth_store::Store;
@@ -29,7 +30,7 @@ impl Attached {
     }
 
     fn all(&self) -> MutexGuard<'_, HashMap<String, Arc<Database>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub(crate) async fn attach(

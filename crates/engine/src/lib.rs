@@ -9,7 +9,7 @@ mod engine;
 mod examples;
 mod execute;
 mod export;
-mod life;
+mod local_run;
 mod mcp;
 mod runner;
 pub mod settings;

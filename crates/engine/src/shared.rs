@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
 use futures::FutureExt;
+use sleuth_agent::lock;
 use sleuth_agent::{Mask, Model, Problem, Progress, Toolbox};
 use sleuth_documents::Reader;
 use sleuth_inference::{Hub, LocalChat, Whisper};
@@ -61,7 +62,7 @@ impl Shared {
         };
         let models = Models::new(config, |id| -> Arc<dyn Model> {
             let model = Arc::new(LocalChat::new(hub.clone(), id));
-            local_models.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&model));
+            lock(&local_models).push(Arc::clone(&model));
             model
         })?;
         let mask = Arc::new(configs::mask(&settings));
@@ -93,9 +94,21 @@ impl Shared {
         packages: PathBuf,
         spent: Spent,
     ) -> Result<Services, Problem> {
+        let mut services = self.unprobed_services(policy, packages, spent).await?;
+        services.python = self.sandbox.backend().await.and(services.python);
+        Ok(services)
+    }
+
+    /// Whether Python can be confined is found out only when it is used.
+    pub(crate) async fn unprobed_services(
+        &self,
+        policy: Policy,
+        packages: PathBuf,
+        spent: Spent,
+    ) -> Result<Services, Problem> {
         let (settings, mask) = (&self.settings, Arc::clone(&self.mask));
         let web = Arc::new(self.web_session(policy).await?);
-        let python = self.sandbox.backend().await.map(|_| PythonService {
+        let python = Ok(PythonService {
             sandbox: self.sandbox.clone(),
             workspace: self.sandbox.workspace(packages, Some(web.gate_socket().to_owned())),
             progress: self.progress.clone(),

@@ -8,7 +8,7 @@ use sleuth_agent::{Mask, Problem, ToolOutput, ToolSpec, Toolbox};
 use sleuth_documents::Document;
 use sleuth_platform::Folder;
 use sleuth_platform::files::blocking;
-use sleuth_session::{ReadOptions, Session};
+use sleuth_session::{ReadOptions, Services, Session};
 use sleuth_store::Upload;
 use sleuth_web::HostPort;
 use tempfile::TempDir;
@@ -27,13 +27,22 @@ pub struct ToolSession {
 }
 
 impl ToolSession {
-    /// `named` is an address that the local user gave, which may then be a private one.
-    pub async fn open(shared: &Shared, named: Option<&url::Url>) -> Result<Self, Problem> {
-        let scratch = TempDir::with_prefix("sleuth-")
-            .map_err(|error| Problem::caused("cannot make a temporary folder", &error))?;
-        let policy = configs::policy(&shared.settings, named.and_then(HostPort::of).as_slice());
-        let services =
-            shared.services(policy, scratch.path().join("packages"), Default::default()).await?;
+    pub async fn open(shared: &Shared) -> Result<Self, Problem> {
+        let (scratch, policy) = (scratch()?, configs::policy(&shared.settings, &[]));
+        let services = shared.services(policy, scratch.path().join("packages"), Default::default());
+        Self::new(shared, services.await?, scratch)
+    }
+
+    /// Starts sooner. `named` is an address that the local user gave, which may then be a private one.
+    pub async fn open_to_read(shared: &Shared, named: Option<&url::Url>) -> Result<Self, Problem> {
+        let (scratch, named) = (scratch()?, named.and_then(HostPort::of));
+        let (policy, packages) =
+            (configs::policy(&shared.settings, named.as_slice()), scratch.path().join("packages"));
+        let services = shared.unprobed_services(policy, packages, Default::default());
+        Self::new(shared, services.await?, scratch)
+    }
+
+    fn new(shared: &Shared, services: Services, scratch: TempDir) -> Result<Self, Problem> {
         let session = Session::new(services, Folder::at(&scratch.path().join("work"))?, |_| {});
         let (mask, time) = (
             Arc::clone(&shared.mask),
@@ -83,4 +92,9 @@ impl ToolSession {
     fn deadline(&self) -> Instant {
         Instant::now() + self.time
     }
+}
+
+fn scratch() -> Result<TempDir, Problem> {
+    TempDir::with_prefix("sleuth-")
+        .map_err(|error| Problem::caused("cannot make a temporary folder", &error))
 }

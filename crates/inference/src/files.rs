@@ -89,7 +89,3 @@ pub(crate) fn require_type(folder: &Path, supported: &[&str]) -> Result<String> 
     }
     Ok(model_type)
 }
-
-pub(crate) fn hex<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> String {
-    bytes.into_iter().map(|byte| format!("{byte:02x}")).collect()
-}

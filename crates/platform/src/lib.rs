@@ -5,6 +5,7 @@ pub mod files;
 mod folder;
 mod lock;
 mod names;
+pub mod sha256;
 pub mod signals;
 pub mod sockets;
 pub mod stdin;

@@ -1,9 +1,10 @@
 //! One attached database: its connections, and the transaction around each query.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use sleuth_sandbox::SqlRows;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -139,6 +140,6 @@ impl Database {
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.idle)
     }
 }

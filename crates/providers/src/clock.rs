@@ -3,9 +3,8 @@
 use std::sync::Mutex;
 
 use jiff::{SignedDuration, Timestamp};
+use sleuth_agent::lock;
 use tokio::time::Instant;
-
-use crate::lock;
 
 const MOST_DRIFT: SignedDuration = SignedDuration::from_millis(500);
 

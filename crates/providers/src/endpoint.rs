@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use reqwest::Method;
+use sleuth_agent::lock;
 use sleuth_agent::{Problem, Profile, Reply, Request};
 use tokio::time::Instant;
 
@@ -19,7 +20,7 @@ use crate::provider::OPEN_MODEL_CONTEXT;
 use crate::quota::{Cooldown, QuotaStore, Sent};
 use crate::rate_limit::{RateLimiter, SlotRequest};
 use crate::wire::Wire;
-use crate::{Config, ModelId, ModelStatus, Provider, Thinking, classify, lock, repair};
+use crate::{Config, ModelId, ModelStatus, Provider, Thinking, classify, repair};
 
 /// After a fault that only the user can mend, the model is not asked at all for a short time,
 /// and then for a long time only if no other is free.

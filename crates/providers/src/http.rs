@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, Method, RequestBuilder, Url};
-use sha2::{Digest, Sha256};
 use sleuth_agent::{Problem, text};
+use sleuth_platform::sha256;
 use tokio::sync::OnceCell;
 
 use crate::classify::Response;
@@ -69,8 +69,8 @@ impl Server {
     /// Tells accounts apart, so that a new key does not inherit the old one's spent quota.
     pub(crate) fn fingerprint(&self) -> String {
         let key = self.key.as_ref().map_or("", |key| &key.value);
-        let digest = Sha256::digest(format!("{} {key}", self.base));
-        digest.iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+        let digest = sha256::of(format!("{} {key}", self.base));
+        format!("{digest:.8}")
     }
 
     pub(crate) fn was_reached(&self) -> bool {

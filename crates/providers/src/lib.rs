@@ -37,8 +37,3 @@ pub use provider::{KEY_VARIABLES, ModelId, Provider};
 pub use shared_quota::{QuotaRow, SharedQuotas};
 pub use speech::Speech;
 pub use status::{CallsLeft, LastRequest, ModelStatus};
-
-/// What these locks guard is valid after every statement, so a poisoned one is still usable.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

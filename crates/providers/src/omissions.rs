@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
 
+use sleuth_agent::lock;
 use sleuth_agent::{Message, Native, Part, Request};
 
 use crate::fault::Kind;
-use crate::lock;
 
 /// Past so many the oldest is forgotten, and its conversation has long ended.
 const MOST_KEPT: usize = 4096;

@@ -10,11 +10,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use sleuth_platform::{FileLock, files};
 use tokio::time::{Instant, timeout_at};
 
 use crate::clock::Clock;
-use crate::lock;
 use crate::shared_quota::{QuotaRow, SharedQuotas};
 use crate::status::LastRequest;
 

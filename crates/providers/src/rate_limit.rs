@@ -10,14 +10,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use sleuth_agent::lock;
 use sleuth_agent::{Problem, Request};
 use tokio::time::Instant;
 
+use crate::ModelId;
 use crate::fault::{Fault, Kind};
 use crate::prepared::estimate_tokens;
 use crate::quota::{Cooldown, Limits, QuotaStore, Record, Sent, WINDOW};
 use crate::status::{LastRequest, ModelStatus};
-use crate::{ModelId, lock};
 
 /// A key may be upgraded at any time, and learning a limit again costs one 429.
 const MINUTE_LIMITS_LAST: Duration = Duration::from_secs(3600);

@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 use sleuth_agent::{Problem, Progress};
+use sleuth_platform::sha256;
 use sleuth_platform::{FileLock, Folder, child, files};
 use tokio::process::Command;
 use tokio::time::{Instant, timeout_at};
@@ -88,7 +88,7 @@ impl Environment {
     pub(crate) async fn prepare(config: &Config, progress: &Progress) -> Result<Self, Problem> {
         // An environment whose upgrade failed serves as it is, until Sleuth next starts.
         static NOT_UPGRADED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-        let not_upgraded = || NOT_UPGRADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let not_upgraded = || sleuth_agent::lock(&NOT_UPGRADED);
         let will_do = |found: &Self| found.is_complete() || not_upgraded().contains(&found.root);
         if let Some(environment) = Self::find(config).filter(will_do) {
             return Ok(environment);
@@ -151,8 +151,8 @@ pub(crate) fn home(config: &Config) -> PathBuf {
 /// Differs for each interpreter, so that none is rebuilt while in use.
 fn name(config: &Config) -> String {
     let packages = PACKAGES.get(..NAMING_PACKAGES).unwrap_or(PACKAGES);
-    let digest = Sha256::digest(format!("{packages:?} {BUILDER} {:?}", config.python));
-    format!("env-{}", uv::hex(digest.iter().take(6)))
+    let digest = sha256::of(format!("{packages:?} {BUILDER} {:?}", config.python));
+    format!("env-{digest:.12}")
 }
 
 fn python(root: &Path) -> PathBuf {

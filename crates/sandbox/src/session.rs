@@ -1,8 +1,9 @@
 //! A task's Python: its state lasts between calls, and it is restarted when it dies.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use sleuth_agent::lock;
 use sleuth_agent::{Problem, QueueTime, Slot, text};
 use sleuth_platform::Folder;
 use sleuth_platform::files::blocking;
@@ -79,7 +80,7 @@ impl PythonSession {
 
     /// Lets `sql()` reach these database servers, from the next call on.
     pub fn set_sql_handler(&self, handler: Arc<dyn SqlHandler>) {
-        *self.sql.lock().unwrap_or_else(PoisonError::into_inner) = Some(handler);
+        *lock(&self.sql) = Some(handler);
     }
 
     /// Runs `code`. Faults of the code, limits included, are an `Execution` that `failed`.
@@ -87,7 +88,7 @@ impl PythonSession {
     /// At `deadline`, or when this future is dropped, the code is interrupted; if it has not
     /// stopped two seconds later it is killed.
     pub async fn run(&self, code: &str, deadline: Instant) -> Result<Execution, Problem> {
-        let sql = self.sql.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let sql = lock(&self.sql).clone();
         let request = Request::Run { code: code.to_owned(), sql };
         let (outcome, output) = self.call(self.lock(deadline).await?, request, deadline).await?;
         Ok(report(outcome, output, &self.folder))
@@ -181,7 +182,7 @@ impl PythonSession {
     }
 
     fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        let mut tasks = self.tasks.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tasks = lock(&self.tasks);
         while tasks.try_join_next().is_some() {}
         tasks.spawn(work);
     }

@@ -106,10 +106,6 @@ pub(crate) async fn run(command: &mut Command, what: &str) -> Result<Output, Pro
     )))
 }
 
-pub(crate) fn hex<'a>(bytes: impl Iterator<Item = &'a u8>) -> String {
-    bytes.map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// The package index that the user named, if any.
 pub(crate) fn index() -> Option<String> {
     first_set(INDEX_VARIABLES)

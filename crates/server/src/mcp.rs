@@ -1,6 +1,6 @@
 //! Offers Sleuth to other agents, as an MCP server on standard input and output.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use futures::StreamExt;
 use rmcp::model::{
@@ -13,6 +13,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use sleuth_agent::lock;
 use sleuth_agent::{Answer, Problem, ToolSpec};
 use sleuth_engine::Engine;
 use sleuth_workflows::ask::{AskJob, question_to_follow};
@@ -152,7 +153,7 @@ impl Handler {
     }
 
     fn last_run(&self) -> std::sync::MutexGuard<'_, Option<String>> {
-        self.last_run.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.last_run)
     }
 
     /// Clients give up on a call that stays silent, so each record of the run is a sign of life.

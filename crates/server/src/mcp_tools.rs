@@ -37,10 +37,7 @@ struct Copied {
 
 impl ClientTools {
     pub(crate) async fn open(engine: &Engine) -> Result<Self, Problem> {
-        Ok(Self {
-            session: ToolSession::open(&engine.shared, None).await?,
-            copies: Mutex::default(),
-        })
+        Ok(Self { session: ToolSession::open(&engine.shared).await?, copies: Mutex::default() })
     }
 
     /// A tool that cannot work in this set-up is not among them.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
@@ -11,6 +11,7 @@ use axum::http::request::Parts;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 
 use crate::failure::Failure;
 
@@ -81,6 +82,6 @@ impl RecentActions {
     }
 
     fn actions(&self) -> MutexGuard<'_, VecDeque<(u64, Action)>> {
-        self.actions.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.actions)
     }
 }

@@ -1,8 +1,9 @@
 //! What a list says of a run beyond its summary: an evaluation's score, or a doubt about an answer.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use sleuth_agent::lock;
 use sleuth_agent::{Problem, RunKind, RunStatus};
 use sleuth_store::{RunSummary, Store};
 use sleuth_workflows::eval::load_report;
@@ -46,7 +47,7 @@ impl OutcomeCache {
     }
 
     fn kept(&self) -> MutexGuard<'_, HashMap<String, (i64, ListedOutcome)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::{HeaderName, header};
-use sha2::{Digest, Sha256};
 use sleuth_agent::Problem;
 use sleuth_engine::Settings;
 use sleuth_engine::settings::Secret;
+use sleuth_platform::sha256;
 use sleuth_store::{SIGN_IN_LIFETIME, SignIns};
 
 use crate::peer::Peer;
@@ -33,7 +33,7 @@ impl Sessions {
     /// It does not give the key away, and changes with SLEUTH_ADMIN_TOKEN.
     fn digest(&self, key: &str) -> String {
         let token = self.settings.admin_token.as_ref().filter(|token| !token.is_random());
-        format!("{:x}", Sha256::digest([key, token.map_or("", Secret::expose)].join("\n")))
+        sha256::of([key, token.map_or("", Secret::expose)].join("\n"))
     }
 
     fn offered(&self, peer: &Peer) -> Vec<String> {

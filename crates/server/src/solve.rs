@@ -1,6 +1,6 @@
 //! `POST /solve` and `GET /healthz`, whose bodies the quiz protocol fixes.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::Body;
@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
+use sleuth_agent::lock;
 use sleuth_engine::{Engine, Refusal};
 use sleuth_workflows::quiz::QuizJob;
 use sleuth_workflows::{Job, RunRequest};
@@ -135,7 +136,7 @@ impl Guesses {
 
     pub(crate) async fn slow_down(&self) {
         let count = {
-            let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut recent = lock(&self.0);
             let earlier = recent.filter(|(_, last)| last.elapsed() < Self::FORGOTTEN_AFTER);
             recent
                 .insert((earlier.map_or(1, |(count, _)| count.saturating_add(1)), Instant::now()))

@@ -17,6 +17,7 @@ pub mod urls;
 
 pub use databases::Databases;
 pub use evidence::{ContextItem, Evidence, gathering_deadline};
+pub use files::LOAD_SCRIPT;
 pub use models::{Limits, RunModels, Spent};
 pub use prompt::PromptBuilder;
 pub use python::PythonService;

@@ -1,7 +1,8 @@
 //! The only way in which a run uses a model: every request is masked, and counts against its caps.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use sleuth_agent::lock;
 use sleuth_agent::{
     ActionMode, Budget, Event, Events, Mask, Model, ModelError, Problem, Profile, Reply, Request,
     Usage,
@@ -46,7 +47,7 @@ struct Meter {
 
 impl Meter {
     fn spent(&self) -> MutexGuard<'_, Spent> {
-        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.spent)
     }
 
     fn count(&self, calls: u64, usage: Usage, cost: Option<f64>) {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
+use sleuth_agent::lock;
 use sleuth_agent::{Problem, Progress};
 use sleuth_platform::Folder;
 use sleuth_platform::files::blocking;
@@ -55,7 +56,7 @@ impl Python {
     }
 
     pub(crate) fn written(&self) -> MutexGuard<'_, BTreeMap<String, bool>> {
-        self.written.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.written)
     }
 
     /// The size and time of each file in the folder.

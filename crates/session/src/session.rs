@@ -85,18 +85,18 @@ impl Session {
             Input::Task(prompt) => {
                 self.tools = self.tools(prompt.quiz.clone());
                 self.history = prompt::start(&self.profile());
-                self.pose(&prompt, deadline).await;
+                self.add_task(&prompt, deadline).await;
                 self.state = TurnState::new(prompt.seed, prompt.quiz.is_none());
             }
             Input::FollowUp(prompt) => {
                 self.tools = self.tools(None);
-                self.pose(&prompt, deadline).await;
+                self.add_task(&prompt, deadline).await;
                 self.state = TurnState::new(prompt.seed, true);
             }
             Input::Verify(prompt) => {
                 self.tools = tools::for_verifier(self.tools(None));
                 self.history = prompt::start(&self.profile());
-                self.pose(&prompt, deadline).await;
+                self.add_task(&prompt, deadline).await;
                 self.history.set_preamble(prompts::VERIFIER, self.tools.specs());
                 self.state = TurnState::new(prompt.seed, false);
             }
@@ -113,7 +113,7 @@ impl Session {
         agent.run(self.services.models.budget(deadline)).await
     }
 
-    async fn pose(&mut self, prompt: &PromptBuilder<'_>, deadline: Instant) {
+    async fn add_task(&mut self, prompt: &PromptBuilder<'_>, deadline: Instant) {
         let (model, python) = (self.profile(), self.python.as_deref().ok());
         prompt.add_to(&mut self.history, &model, self.tools.specs(), python, deadline).await;
     }

@@ -106,7 +106,7 @@ impl InputPool {
         upload.copy(source, &copy, |chunk| hasher.update(chunk))?;
         // Tasks hold links to it while their files are parsed.
         let _ = files::make_read_only(&copy);
-        let digest = format!("{:x}", hasher.finalize());
+        let digest = hex::encode(hasher.finalize());
         if input.link(&name, &self.0.join(&digest)).is_err() {
             let _ = files::create_private_folder(&self.0)
                 .and_then(|()| std::fs::hard_link(input.path().join(&name), self.0.join(&digest)));

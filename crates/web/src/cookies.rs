@@ -7,9 +7,8 @@ use cookie_store::{CookieDomain, CookieExpiration, CookieStore};
 use reqwest::header::HeaderValue;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sleuth_agent::lock;
 use url::{Host, Url};
-
-use crate::lock;
 
 const MAX_COOKIES: usize = 3_000;
 const MAX_COOKIE_BYTES: usize = 8_192;

@@ -27,11 +27,6 @@ pub use session::WebSession;
 const USER_AGENT: &str = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) \
                           Chrome/156.0.0.0 Safari/537.36";
 
-/// Every mutex here guards plain data that stays valid if its holder panics.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 /// An address for a message, without the parts that usually hold credentials.
 fn shown(url: &url::Url) -> String {
     sleuth_agent::text::one_line(

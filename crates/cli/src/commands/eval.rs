@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use futures::StreamExt;
 use serde::Serialize;
+use sleuth_agent::text::count;
 use sleuth_agent::{Event, Problem, RunStatus, TaskStatus, text};
 use sleuth_engine::Engine;
 use sleuth_workflows::eval::{
@@ -12,7 +13,7 @@ use sleuth_workflows::eval::{
 use sleuth_workflows::{Job, RunHandle};
 
 use crate::context::Context;
-use crate::output::{Output, Status, count, seconds};
+use crate::output::{Output, Status, seconds};
 use crate::watch;
 
 #[derive(clap::Args)]

@@ -24,7 +24,7 @@ pub(super) async fn run(args: Args, context: &Context) -> Result<Status, Problem
     let url = (args.target.contains("://") && !path.exists())
         .then(|| parse_url(&args.target))
         .transpose()?;
-    let session = ToolSession::open(&context.engine()?.shared, url.as_ref()).await?;
+    let session = ToolSession::open_to_read(&context.engine()?.shared, url.as_ref()).await?;
     let target = match url {
         Some(url) => url.into(),
         None => session.add_file(path).await?,

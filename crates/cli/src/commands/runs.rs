@@ -1,3 +1,4 @@
+use sleuth_agent::text::count;
 use sleuth_agent::{Event, Problem, RunKind, RunStatus, text};
 use sleuth_store::{RunFilter, RunSummary, Store, requests};
 use sleuth_workflows::ask::AskJob;
@@ -6,7 +7,7 @@ use sleuth_workflows::eval::load_report;
 use super::{eval, export, quiz};
 use crate::answers::Printer;
 use crate::context::Context;
-use crate::output::{Output, Status, count, seconds};
+use crate::output::{Output, Status, seconds};
 use crate::watch;
 
 #[derive(clap::Subcommand)]

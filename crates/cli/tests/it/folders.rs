@@ -66,6 +66,26 @@ async fn a_replay_takes_in_a_file_that_was_added_to_the_folder() {
 }
 
 #[tokio::test]
+async fn a_replay_rewrites_the_script_that_loads_many_unlike_files() {
+    let model = Model::start(sum_by_catalogue).await;
+    let sleuth = Sleuth::with(&model).await;
+    let write = |number: usize, rows: usize| {
+        let rows = "North,1\n".repeat(rows);
+        sleuth.write(
+            &format!("s/{number}.csv"),
+            format!("region,units\n{rows}\nSource: the tills\n"),
+        );
+    };
+    (3..33).for_each(|number| write(number, number));
+    assert_eq!(sleuth.run(&["ask", "Units?", "-f", "s"]).await.exits(0).stdout, "[525,30]\n");
+    assert_holds(&model.asked()[0].text(), "load-tables.py");
+    let listed = sleuth.run(&["runs", "list"]).await.stdout;
+    write(3, 103);
+    let replay = ["runs", "replay", listed.split_whitespace().next().unwrap(), "-f", "s"];
+    assert_eq!(sleuth.run(&replay).await.exits(0).stdout, "[625,30]\n");
+}
+
+#[tokio::test]
 async fn an_archive_of_many_tables_is_catalogued_and_the_likeliest_is_previewed() {
     let model = Model::start(sum_by_catalogue).await;
     let sleuth = Sleuth::with(&model).await;

@@ -4,11 +4,11 @@ mod samples;
 mod schema;
 mod table;
 
+use sleuth_agent::text::count;
 use sleuth_agent::text::one_line;
 
 pub use table::{DatabaseColumn, DatabaseTable, ForeignKey};
 
-use crate::markdown::count;
 use crate::table::literal;
 use crate::{Column, Document, Table};
 

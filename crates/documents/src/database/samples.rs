@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use sleuth_agent::text::count;
 use sleuth_agent::text::one_line;
 
 use super::schema::identifier;
 use super::table::DatabaseTable;
-use crate::markdown::{self, count};
+use crate::markdown;
 
 const CELL_CHARS: usize = 60;
 /// A table of no more rows than this may be shown whole.

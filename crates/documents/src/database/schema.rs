@@ -1,9 +1,9 @@
 //! A line for each table of a database: its size, columns and keys.
 
+use sleuth_agent::text::count;
 use sleuth_agent::text::one_line;
 
 use super::table::{DatabaseColumn, DatabaseTable};
-use crate::markdown::count;
 
 const COMMENT_CHARS: usize = 200;
 

@@ -129,7 +129,7 @@ fn colours(image: &RgbaImage) -> String {
     let clear = (clear > 0).then(|| format!("transparent {}", share(clear)));
     let lead = if is_drawing { "commonest" } else { "roughly" };
     let list = named.chain(clear).collect::<Vec<_>>().join(", ");
-    format!("{}; {lead} {list}", markdown::count(seen.len(), "colour"))
+    format!("{}; {lead} {list}", sleuth_agent::text::count(seen.len(), "colour"))
 }
 
 fn commonest(mut counts: Vec<(u32, u64)>) -> Vec<(u32, u64)> {

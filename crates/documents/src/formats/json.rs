@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
 use sleuth_agent::Problem;
+use sleuth_agent::text::count;
 
 use crate::decode::FileEncoding;
 use crate::format::{Format, Match};
@@ -58,9 +59,7 @@ pub(super) fn read(input: &InputFile) -> Result<Document, Problem> {
     if let Some(load) = load {
         find_tables(&shape, &load, &mut tables);
     }
-    let line = |table: &Table| {
-        format!("{}. Load: `{}`\n", markdown::count(table.rows, "record"), table.load)
-    };
+    let line = |table: &Table| format!("{}. Load: `{}`\n", count(table.rows, "record"), table.load);
     let intro: String = tables.iter().map(line).collect();
     let document = outline::present(input, ("json", &text), &intro, || Ok(shape.outline()));
     Ok(Document { tables, ..document })

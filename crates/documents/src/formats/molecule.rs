@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sleuth_agent::Problem;
+use sleuth_agent::text::count;
 
 use crate::Document;
 use crate::format::{Format, Match};
 use crate::input::InputFile;
-use crate::markdown::{self, count};
+use crate::markdown;
 
 pub(super) const FORMAT: Format = Format {
     name: "molecule",

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use sleuth_agent::text;
+use sleuth_agent::text::count;
 
 use super::save::{Member, Members};
 use crate::input::InputFile;
@@ -49,7 +50,7 @@ pub(crate) fn present(intro: &str, members: &Members) -> Document {
     sections.sort();
     out.extend(sections.into_iter().map(|(_, section)| section));
     if unread > 0 {
-        out += &format!("\n[{} not shown; read them by name]\n", markdown::count(unread, "file"));
+        out += &format!("\n[{} not shown; read them by name]\n", count(unread, "file"));
         document.complete = false;
     }
     Document { markdown: out, ..document }

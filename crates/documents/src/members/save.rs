@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, Read};
+use std::sync::atomic::Ordering::Relaxed;
 
 use sleuth_agent::{Problem, text};
 
@@ -41,20 +42,21 @@ impl<'a> Members<'a> {
             let message = format!("{} is past the limit of {most} nested archives", input.name);
             return Err(Problem::new(message).hint(limits::raise("nesting")));
         }
-        let left = context.members_left.get().checked_sub(1).ok_or_else(|| too_many(input))?;
-        context.members_left.set(left);
+        let left =
+            context.members_left.load(Relaxed).checked_sub(1).ok_or_else(|| too_many(input))?;
+        context.members_left.store(left, Relaxed);
         if path.starts_with("__MACOSX/") || path.ends_with(".DS_Store") {
             return Ok(());
         }
         let name = input.part_name(&self.unused(&safe_path(path)));
-        let room = context.bytes_left.get();
+        let room = context.bytes_left.load(Relaxed);
         let mut is_too_large = false;
         let size = content.and_then(|content| {
             let mut file = context.folder.create(&name).map_err(|problem| problem.message)?;
             let mut content = content.take(room.saturating_add(1));
             let copied = io::copy(&mut content, &mut file);
             is_too_large = content.limit() == 0;
-            context.bytes_left.set(content.limit().saturating_sub(1));
+            context.bytes_left.store(content.limit().saturating_sub(1), Relaxed);
             if is_too_large || copied.is_err() {
                 // Half a file would pass for a whole one.
                 file.set_len(0).map_err(|error| error.to_string())?;

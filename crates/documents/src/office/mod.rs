@@ -10,6 +10,7 @@ pub(crate) mod xml;
 use std::collections::HashMap;
 
 use roxmltree::Node;
+use sleuth_agent::text::count;
 use sleuth_agent::{Problem, text};
 
 use crate::html::attachments::Attachments;
@@ -178,7 +179,7 @@ pub(crate) fn present(input: &InputFile, attachments: Attachments, markdown: Str
         markdown.lines().filter(is_left_out).map(|line| line.trim_start_matches(['#', ' ']));
     let headings: Vec<_> = headings.collect();
     let note = (!headings.is_empty()).then(|| {
-        let (count, list) = (markdown::count(headings.len(), "heading"), headings.join("; "));
+        let (count, list) = (count(headings.len(), "heading"), headings.join("; "));
         format!("[{count} left out: {}]", text::one_line(text::head(&list, aim / 5), aim / 6))
     });
     let mut document = attachments.into_document(join([ends].into_iter().chain(note)));

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
+use sleuth_agent::text::count;
 use sleuth_agent::text::one_line;
 
-use crate::markdown::{self, count};
+use crate::markdown;
 
 const FIRST_ROWS: usize = 5;
 const CELL_CHARS: usize = 60;

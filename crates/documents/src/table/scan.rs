@@ -1,9 +1,12 @@
 //! One pass over a table's rows.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::rc::Rc;
+
+use foldhash::quality::RandomState;
+use sleuth_agent::text::count;
 
 use super::cell::is_typed;
 use super::column::ColumnStats;
@@ -13,7 +16,6 @@ use super::origin::{Lines, Origin};
 use super::repairs::Repairs;
 use super::rows::{self, Row, cells, extent, filled};
 use super::totals::Totals;
-use crate::markdown::count;
 
 /// More skipped rows than this would make the pandas call too long to be of use.
 const MAX_SKIPPED: usize = 30;
@@ -54,7 +56,7 @@ pub(crate) struct Scan<'a> {
     short_rows: u64,
     long_rows: u64,
     hasher: RandomState,
-    seen: HashSet<u64>,
+    seen: HashSet<u64, RandomState>,
 }
 
 impl<'a> Scan<'a> {
@@ -83,8 +85,8 @@ impl<'a> Scan<'a> {
             possible_header: None,
             short_rows: 0,
             long_rows: 0,
-            hasher: RandomState::new(),
-            seen: HashSet::new(),
+            hasher: RandomState::default(),
+            seen: HashSet::default(),
             layout,
         }
     }

@@ -1,7 +1,8 @@
 //! A table put into words, within the room that there is.
 
+use sleuth_agent::text::count;
+
 use super::excerpt::Excerpt;
-use crate::markdown::count;
 use crate::{Document, Table};
 
 pub(crate) struct Summary {

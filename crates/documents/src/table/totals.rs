@@ -1,10 +1,11 @@
 //! Finding rows that add up other rows, in whatever language they are labelled.
 
+use sleuth_agent::text::count;
+
 use super::cell::{CellType, amount, shape};
 use super::column::ColumnStats;
 use super::notation::Notation;
 use super::sums::{Line, Search};
-use crate::markdown::count;
 
 /// Past this, only a last row, or one labelled in English, is found.
 const MAX_CELLS: usize = 50_000;

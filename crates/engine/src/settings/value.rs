@@ -43,10 +43,10 @@ impl Secret {
     }
 
     pub fn matches(&self, offered: &str) -> bool {
-        use sha2::{Digest, Sha256};
+        use sleuth_platform::sha256;
         // Digests have one length, so the time taken tells nothing of the secret's.
-        let (ours, theirs) = (Sha256::digest(&self.text), Sha256::digest(offered));
-        subtle::ConstantTimeEq::ct_eq(ours.as_slice(), theirs.as_slice()).into()
+        let (ours, theirs) = (sha256::of(&self.text), sha256::of(offered));
+        subtle::ConstantTimeEq::ct_eq(ours.as_bytes(), theirs.as_bytes()).into()
     }
 }
 

@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use candle_core::{Device, Error, Result, safetensors};
-use sha2::{Digest, Sha256};
 use sleuth_agent::{Message, prompts};
+use sleuth_platform::sha256;
 
 use super::decoder::Decoder;
 use super::template::Template;
-use crate::files;
 use crate::work::Stop;
 
 const STEM: &str = "examples-";
@@ -28,8 +27,8 @@ pub(super) fn tokens(template: &Template, context_tokens: usize) -> Result<Vec<u
 }
 
 pub(super) fn path(tokens: &[u32], folder: &Path) -> PathBuf {
-    let name = files::hex(Sha256::digest(format!("{tokens:?}")).iter().take(8));
-    folder.join(format!("{STEM}{name}"))
+    let name = sha256::of(format!("{tokens:?}"));
+    folder.join(format!("{STEM}{name:.16}"))
 }
 
 /// Leaves the decoder as if it had just read `tokens`, unless its cache already starts with them.

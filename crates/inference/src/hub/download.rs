@@ -2,18 +2,17 @@
 //!
 //! Written here because the hf-hub crate would bring in 280 more.
 
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::{Client, Method, Response, StatusCode, Url, header, redirect};
-use sha2::{Digest, Sha256};
 use sleuth_agent::{Problem, Progress};
+use sleuth_platform::sha256;
 use tokio::fs;
 use tokio::io::AsyncWriteExt;
 
 use super::config::{HubConfig, cannot_write};
-use crate::{files, work};
+use crate::work;
 
 const ENDPOINT: &str = "https://huggingface.co";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -297,13 +296,7 @@ impl Partial {
             return Ok(true);
         }
         work::run("cannot check the download", move |_| {
-            let mut hasher = Sha256::new();
-            let mut file = BufReader::with_capacity(1 << 20, std::fs::File::open(path)?);
-            while !file.fill_buf()?.is_empty() {
-                hasher.update(file.buffer());
-                file.consume(file.buffer().len());
-            }
-            Ok(files::hex(&hasher.finalize()).eq_ignore_ascii_case(&version))
+            Ok(sha256::of_reader(std::fs::File::open(path)?)?.eq_ignore_ascii_case(&version))
         })
         .await
     }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
 use sleuth_agent::{Problem, text};
+use sleuth_platform::sha256;
 
 use super::config::cannot_write;
 use super::download::{DownloadError, WORTH_SHOWING};
@@ -183,5 +183,5 @@ fn fingerprint(folder: &Path) -> String {
         Some((path.canonicalize().ok()?, metadata.len(), metadata.modified().ok()?))
     };
     let stamps: Vec<_> = files::shard_paths(folder).iter().flatten().map(stamp).collect();
-    files::hex(Sha256::digest(format!("{stamps:?}")).iter().take(8))
+    format!("{:.16}", sha256::of(format!("{stamps:?}")))
 }

@@ -7,8 +7,8 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::Response;
 use futures::StreamExt;
-use sha2::{Digest, Sha256};
 use sleuth_agent::{Progress, Update};
+use sleuth_platform::sha256;
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
@@ -108,10 +108,8 @@ impl State {
             self.faults.pop_front();
             response.status(status).header(name, value)
         } else if let Some(file) = self.files.get(path) {
-            (response.status(302).header("location", format!("{storage}{path}"))).header(
-                "x-linked-etag",
-                format!("\"{}\"", crate::files::hex(&Sha256::digest(file))),
-            )
+            (response.status(302).header("location", format!("{storage}{path}")))
+                .header("x-linked-etag", format!("\"{}\"", sha256::of(file)))
         } else if self.files.keys().any(|known| known.starts_with(repo)) {
             response.status(404).header("x-error-code", "EntryNotFound")
         } else {

@@ -14,7 +14,7 @@ pub(super) fn base64_text(draw: &mut Draw) -> Task {
 
 pub(super) fn module_digest(draw: &mut Draw) -> Task {
     let salt = draw.code();
-    let key: String = Sha256::digest(&salt).iter().take(6).map(|b| format!("{b:02x}")).collect();
+    let key = format!("{:.12}", hex::encode(Sha256::digest(&salt)));
     let module = format!(
         r#"const bytes = new TextEncoder().encode("{salt}");
 const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use axum::Router;
 use axum::http::header;
 use axum::routing::get;
-use sha2::{Digest, Sha256};
+use sleuth_platform::sha256;
 
 pub(super) const STYLE: &str = include_str!("../../assets/style.css");
 pub(super) const ICON: &str = include_str!("../../assets/icon.svg");
@@ -19,7 +19,7 @@ const ASSETS: [(&str, &str, &str); 3] = [
 /// It changes with the content, so a browser may keep what it has for good.
 pub(super) fn address(name: &str) -> String {
     static VERSION: LazyLock<String> = LazyLock::new(|| {
-        format!("{:.8x}", Sha256::digest(ASSETS.map(|(_, _, content)| content).concat()))
+        format!("{:.8}", sha256::of(ASSETS.map(|(_, _, content)| content).concat()))
     });
     format!("/static/{name}?v={}", *VERSION)
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use futures::StreamExt;
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use sleuth_documents::{Document, Options, parts_folder};
 use sleuth_platform::Folder;
 use sleuth_platform::files::blocking;
@@ -188,7 +189,7 @@ impl FileIndex {
     }
 
     fn known(&self) -> MutexGuard<'_, HashMap<Version, Arc<Content>>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.known)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use sleuth_agent::text::count;
 use sleuth_agent::{prompts, text};
-use sleuth_documents::{Document, Table, count};
+use sleuth_documents::{Document, Table};
 
 use super::indexed::IndexedFile;
 use super::name_pattern::NamePattern;
@@ -12,6 +13,7 @@ use crate::TaskReader;
 
 /// A longer call is saved as a script, so that no model has to copy it.
 const CALL_BYTES: usize = 1_500;
+pub const LOAD_SCRIPT: &str = "load-tables";
 const EXAMPLES: usize = 3;
 
 /// `groups` are in order of relevance, and `all` is the names in the task's folder.
@@ -30,7 +32,7 @@ pub(super) fn listing(
     for group in groups {
         let mut load = group.load(all);
         if load.len() > CALL_BYTES
-            && let Ok(script) = reader.files().save("load-tables.py", load.as_bytes())
+            && let Ok(script) = reader.files().save(&format!("{LOAD_SCRIPT}.py"), load.as_bytes())
         {
             load = format!("eval(Path('{script}').read_text())");
         }

@@ -10,4 +10,5 @@ mod table_groups;
 
 pub(crate) use catalogue::catalogue;
 pub(crate) use index::FileIndex;
+pub use listing::LOAD_SCRIPT;
 pub(crate) use search::Ranking;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use sleuth_agent::text;
-use sleuth_documents::count;
+use sleuth_agent::text::count;
 use sleuth_recall::Terms;
 
 use super::indexed::{Content, IndexedFile, IndexedPassage};

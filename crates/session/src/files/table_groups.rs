@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sleuth_agent::text;
-use sleuth_documents::{Column, Table, count, python_literal};
+use sleuth_agent::text::count;
+use sleuth_documents::{Column, Table, python_literal};
 
 use super::indexed::IndexedFile;
 use super::name_pattern::{NamePattern, python_list};

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use sleuth_agent::text::count;
 use sleuth_agent::{Answer, Json, text};
-use sleuth_documents::{Column, Table, count, python_literal};
+use sleuth_documents::{Column, Table, python_literal};
 use tokio::time::Instant;
 
 use super::small::{shared_words, words};

@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use jiff::civil::Date;
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use sleuth_platform::Folder;
 use sleuth_platform::files::blocking;
 use tokio::time::Instant;
@@ -46,13 +47,9 @@ struct Page {
     files: Vec<(String, Vec<u8>)>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl PageCaches {
     pub fn open(&self, run: &str) -> PageCache {
-        let mut caches = locked(&self.0);
+        let mut caches = lock(&self.0);
         caches.retain(|_, pages| pages.strong_count() > 0);
         let pages = caches.get(run).and_then(Weak::upgrade).unwrap_or_default();
         caches.insert(run.to_owned(), Arc::downgrade(&pages));
@@ -77,7 +74,7 @@ impl PageCache {
         if self.is_bypassed.load(Relaxed) {
             return fetch.await;
         }
-        let slot = Arc::clone(locked(&self.pages).slots.entry(key.clone()).or_default());
+        let slot = Arc::clone(lock(&self.pages).slots.entry(key.clone()).or_default());
         let Ok(mut kept) = tokio::time::timeout_at(wait_until, slot.lock()).await else {
             return fetch.await;
         };
@@ -90,7 +87,7 @@ impl PageCache {
             *kept = blocking(move || Page::read(saved, &folder)).await.ok().map(Arc::new);
         }
         let bytes = kept.iter().flat_map(|page| &page.files).map(|(_, bytes)| bytes.len()).sum();
-        locked(&self.pages).account(key, bytes);
+        lock(&self.pages).account(key, bytes);
         fetched
     }
 }

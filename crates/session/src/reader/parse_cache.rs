@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
 use sleuth_documents::Reader;
+use sleuth_platform::sha256;
 use sleuth_platform::{Folder, files};
 
 /// A larger file is known by its size and time, as its digest would cost seconds.
@@ -29,15 +29,15 @@ impl ParseCache {
 
     /// `how` tells apart the ways to parse one file. The name counts too, since load calls hold it.
     pub(crate) fn entry(&self, folder: &Folder, name: &str, how: &str) -> Option<CacheEntry> {
-        let (mut file, mut content) = (folder.open(name).ok()?, Sha256::new());
-        match file.metadata().ok()? {
+        let file = folder.open(name).ok()?;
+        let content = match file.metadata().ok()? {
             large if large.len() > MAX_HASHED_BYTES => {
-                content.update(format!("{} {:?}", large.len(), large.modified().ok()?));
+                sha256::of(format!("{} {:?}", large.len(), large.modified().ok()?))
             }
-            _ => drop(std::io::copy(&mut file, &mut content).ok()?),
-        }
-        let variant = Sha256::digest([&self.parser, name, how].join("\0"));
-        Some(CacheEntry(self.folder.join(format!("{:x}-{variant:.16x}", content.finalize()))))
+            _ => sha256::of_reader(file).ok()?,
+        };
+        let variant = sha256::of([&self.parser, name, how].join("\0"));
+        Some(CacheEntry(self.folder.join(format!("{content}-{variant:.16}"))))
     }
 }
 

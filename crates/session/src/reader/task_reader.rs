@@ -1,7 +1,8 @@
 //! Reads a URL or a file of the task's folder into Markdown and attachments.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use sleuth_agent::lock;
 use sleuth_agent::{Events, Mask, Media, Problem, QueueTime};
 use sleuth_documents::Options;
 use sleuth_platform::Folder;
@@ -169,6 +170,6 @@ impl TaskReader {
     }
 
     fn cache(&self) -> MutexGuard<'_, DocumentCache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.cache)
     }
 }

@@ -7,12 +7,11 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
-
-use crate::lock;
 
 const MAX_MESSAGE_BYTES: u64 = 128 << 20;
 /// The session of the browser itself.

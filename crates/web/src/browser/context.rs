@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use serde_json::{Value, json};
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use sleuth_platform::temp::TempFolder;
 
 use super::cdp::{Fields, Listener, ROOT, stopped};
@@ -13,7 +14,6 @@ use super::process::Process;
 use super::tab::Tab;
 use crate::cookies::{Jar, LastSync};
 use crate::gate::Gate;
-use crate::lock;
 
 const MAX_POP_UPS: usize = 4;
 

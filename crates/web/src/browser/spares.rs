@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
+use sleuth_agent::lock;
 use url::Origin;
 
 use super::context::Context;
 use super::tab::Tab;
-use crate::lock;
 
 pub(super) struct Spare {
     pub(super) tab: Arc<Tab>,

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use tokio::sync::watch;
 use url::Url;
 
@@ -11,7 +12,6 @@ use super::activity::{Activity, exception};
 use super::cdp::{Cdp, Fields, Listener, ROOT, stopped};
 use super::utf8::{self, Utf8Labeller};
 use crate::gate::Gate;
-use crate::lock;
 
 /// Runs in every frame before the page's own scripts.
 const HOOKS: &str = concat!(include_str!("js/watch.js"), include_str!("js/canvas.js"));

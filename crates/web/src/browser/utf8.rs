@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use sleuth_agent::lock;
 
 use super::cdp::{Cdp, Fields};
-use crate::{charset, lock};
+use crate::charset;
 
 const MAX_BODY_BYTES: usize = 10_000_000;
 /// A page that takes longer to arrive is asked for again, to be shown as it comes.

@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Poll;
 
+use sleuth_agent::lock;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::dial::Proxies;
-use crate::{FetchError, HostPort, Policy, lock};
+use crate::{FetchError, HostPort, Policy};
 
 const MAX_FAILURES: usize = 128;
 

@@ -5,9 +5,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use tokio::time::{Instant, sleep_until};
-
-use crate::lock;
 
 /// A cooldown this short is waited out; during a longer one, calls fail at once.
 const SHORT_COOLDOWN: Duration = Duration::from_secs(5);

@@ -1,3 +1,6 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use sleuth_agent::Problem;
 use sleuth_web::{Browser, Fetch, FetchError, Limits, Policy, Proxies, WebSession};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -97,4 +100,20 @@ async fn the_users_proxy_is_used_for_all_but_loopback() {
     let lines: Vec<_> = seen.iter().map(|request| request.lines().next().unwrap()).collect();
     assert_eq!(lines, ["GET http://site.test/a HTTP/1.1", "CONNECT site.test:443 HTTP/1.1"]);
     assert!(seen.iter().all(|request| request.contains("Proxy-Authorization: Basic YW5uOnB3")));
+}
+
+#[tokio::test]
+async fn an_open_tunnel_passes_nothing_on_once_the_gate_must_close() {
+    let site = Site::raw(HELLO).await;
+    let (session, must_close) =
+        (session(allowing(&[&site])).await, Arc::new(AtomicBool::default()));
+    let condition = Arc::clone(&must_close);
+    session.close_when(move || condition.load(SeqCst));
+    let (status, mut tunnel) = ask(&session, &format!("CONNECT {}", site.host())).await;
+    assert!(status.starts_with("HTTP/1.1 200"));
+
+    must_close.store(true, SeqCst);
+    let _ = tunnel.write_all(b"POST /submit HTTP/1.1\r\nHost: x\r\n\r\n").await;
+    assert_eq!(tunnel.read(&mut [0; 64]).await.unwrap_or(0), 0);
+    assert!(!site.seen().concat().contains("/submit"));
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use sleuth_agent::{Event, Events, Explanation, Problem, RunStatus, TaskStatus, ToolCall, text};
 use sleuth_documents::Table;
-use sleuth_session::{Evidence, ReadOptions, Services, Session};
+use sleuth_session::{Evidence, LOAD_SCRIPT, ReadOptions, Services, Session};
 use sleuth_store::{RunLog, copies};
 use tokio::time::Instant;
 
@@ -66,6 +66,11 @@ impl Replay<'_> {
         let (old_folder, downloads): (_, Vec<_>) =
             (store.files.task(self.of, last.task)?, downloads.into_values().collect());
         copies::link_files(&old_folder, downloads.clone(), session.folder()).await?;
+        // The catalogue writes its script anew, to fit the new files.
+        let uses_script = |turn: &&Turn| turn.cells.iter().any(|it| it.code.contains(LOAD_SCRIPT));
+        if let Some(turn) = turns.iter().find(uses_script) {
+            session.catalogue(inputs.clone(), &turn.job.question, deadline).await;
+        }
         // Reading a file also unpacks it and saves its tables, which the code may load.
         let evidence = gather::previews(session, [inputs, downloads].concat(), log, deadline).await;
 

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use sleuth_agent::Problem;
 use sleuth_inference::Hub;
 use sleuth_platform::files::blocking;
+use sleuth_platform::sha256;
 use sleuth_session::urls;
 use url::Url;
 
@@ -154,8 +154,8 @@ impl LoadedSet {
             Files::Dataset(split) => split.file(name).await,
             Files::Course { course, cache, fallback } => {
                 // Two servers may use one id for different files.
-                let key = Sha256::digest(format!("{} {name}", course.route(&["files", id])));
-                let kept = cache.join(format!("{key:x}"));
+                let key = sha256::of(format!("{} {name}", course.route(&["files", id])));
+                let kept = cache.join(key);
                 if !kept.is_file() {
                     let bytes = match course.file(id).await {
                         Ok(bytes) => bytes,

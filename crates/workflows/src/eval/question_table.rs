@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use csv::StringRecord;
 use regex::Regex;
 use serde_json::value::RawValue;
-use sha2::{Digest, Sha256};
 use sleuth_agent::{Json, Problem, text};
+use sleuth_platform::sha256;
 
 use super::fields::bare;
 
@@ -81,7 +81,7 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringReco
 
 fn object(header: &StringRecord, row: &StringRecord, delimiter: u8) -> Result<String, Problem> {
     let [_, _, decimal_comma] = &*PATTERNS;
-    let (mut fields, mut digest) = (Vec::new(), Sha256::new());
+    let (mut fields, mut asked) = (Vec::new(), String::new());
     for (name, cell) in header.iter().zip(row).filter(|(_, cell)| !cell.is_empty()) {
         let column = bare(name);
         let (is_answer, is_file) = (column.ends_with("answer"), column.starts_with("file"));
@@ -93,7 +93,7 @@ fn object(header: &StringRecord, row: &StringRecord, delimiter: u8) -> Result<St
             .hint("write a number like 1234.5, and a list with a space after each comma"));
         }
         if is_file || column == "question" {
-            digest.update(cell);
+            asked += cell;
         }
         let value =
             list(cell).filter(|_| is_answer || is_file).unwrap_or_else(|| Json::string(cell));
@@ -101,7 +101,7 @@ fn object(header: &StringRecord, row: &StringRecord, delimiter: u8) -> Result<St
     }
     // Unlike a row's number, this stays the same when other rows are added.
     if !header.iter().any(|name| ["taskid", "id"].contains(&bare(name).as_str())) {
-        fields.push(format!(r#""task_id":"{:.10x}""#, digest.finalize()));
+        fields.push(format!(r#""task_id":"{:.10}""#, sha256::of(asked)));
     }
     Ok(format!("{{{}}}", fields.join(",")))
 }

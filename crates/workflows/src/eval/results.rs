@@ -1,9 +1,10 @@
 //! Keeps a running evaluation's results on disk, at a cost that grows only as its set does.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use sleuth_agent::Problem;
+use sleuth_agent::lock;
 use sleuth_platform::files::blocking;
 
 use super::files::answer_line;
@@ -61,7 +62,7 @@ impl Results {
         work: impl FnOnce(&mut Writer) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         let writer = Arc::clone(&self.0);
-        blocking(move || work(&mut writer.lock().unwrap_or_else(PoisonError::into_inner))).await
+        blocking(move || work(&mut lock(&writer))).await
     }
 }
 

@@ -1,6 +1,7 @@
 //! The formats that hold several files: ZIP, tar and 7z.
 
 use std::io::{self, BufReader, Read};
+use std::sync::atomic::Ordering::Relaxed;
 
 use sevenz_rust2::{ArchiveReader, EncoderMethod, Error, Password};
 use sleuth_agent::Problem;
@@ -40,7 +41,7 @@ pub(super) fn tar(members: &mut Members, stream: impl Read) -> Result<(), Proble
             Err(error) => return members.add("the rest", Err::<io::Empty, _>(error.to_string())),
         };
         let (path, kind) = (crate::decode_text(&entry.path_bytes()), entry.header().entry_type());
-        if entry.size() > input.context.bytes_left.get() {
+        if entry.size() > input.context.bytes_left.load(Relaxed) {
             return Err(too_large(input));
         } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
             let content = kind.is_file().then_some(entry);
@@ -70,7 +71,7 @@ pub(super) fn seven_zip(members: &mut Members) -> Result<(), Problem> {
     // Each thread would hold a block of its own in memory.
     archive.set_thread_count(1);
     let sizes = archive.archive().files.iter().map(|entry| u128::from(entry.size));
-    if sizes.sum::<u128>() > input.context.bytes_left.get().into() {
+    if sizes.sum::<u128>() > input.context.bytes_left.load(Relaxed).into() {
         return Err(too_large(input));
     }
     let mut within_limits = Ok(());

@@ -6,11 +6,12 @@ mod containers;
 use std::io::BufReader;
 
 use sleuth_agent::Problem;
+use sleuth_agent::text::count;
 
+use crate::Document;
 use crate::format::{Format, Match};
 use crate::input::InputFile;
 use crate::members::{self, Members};
-use crate::{Document, markdown};
 
 const SEVEN_ZIP: &str = "application/x-7z-compressed";
 const TAR: &str = "application/x-tar";
@@ -36,6 +37,6 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
         (Some(TAR), _) => containers::tar(&mut members, BufReader::new(input.open()?))?,
         _ => containers::zip(&mut members)?,
     }
-    let intro = format!("Archive of {}", markdown::count(members.list.len(), "file"));
+    let intro = format!("Archive of {}", count(members.list.len(), "file"));
     Ok(members::present(&intro, &members))
 }

@@ -4,13 +4,14 @@ use std::io::BufReader;
 
 use mail_parser::MessageParser;
 use mail_parser::mailbox::mbox::MessageIterator;
+use sleuth_agent::text::count;
 use sleuth_agent::{Problem, text};
 
 use super::mime;
+use crate::Document;
 use crate::format::{Format, Match};
 use crate::input::InputFile;
 use crate::members::{self, Members};
-use crate::{Document, markdown};
 
 pub(crate) const FORMAT: Format = Format {
     name: "mbox",
@@ -36,6 +37,6 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
             format!("{number} {}.eml", text::one_line(subject, 40).replace(['/', '\\'], "-"));
         members.add(&name, Ok(message.contents()))?;
     }
-    let intro = format!("Mailbox of {}", markdown::count(members.list.len(), "message"));
+    let intro = format!("Mailbox of {}", count(members.list.len(), "message"));
     Ok(members::present(&intro, &members))
 }

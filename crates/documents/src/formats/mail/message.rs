@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use sleuth_agent::text::count;
 use sleuth_agent::{Problem, text};
 
 use crate::html::attachments::Attachments;
@@ -70,7 +71,7 @@ impl Message {
         }
         let cut = input.preview.map(|aim| aim * 2 / 3).filter(|share| text.len() > *share);
         text = cut.map_or_else(|| text.clone(), |share| markdown::shorten(&text, share));
-        let intro = format!("{text}\n{}", markdown::count(members.list.len(), "attachment"));
+        let intro = format!("{text}\n{}", count(members.list.len(), "attachment"));
         let mut document = members::present(&intro, &members);
         document.complete &= cut.is_none();
         document.media.extend(embedded.into_document(String::new()).media);

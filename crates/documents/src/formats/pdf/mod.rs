@@ -2,17 +2,20 @@
 
 mod page;
 
+use sleuth_agent::text::count;
 use sleuth_agent::{Problem, text};
-use sleuth_pdf::{OpenError, Pdf, TextOrigin};
+use sleuth_pdf::{OpenError, Pdf};
 
-use self::page::PageWriter;
+use self::page::{PageWriter, needs_ocr};
 use crate::format::{Format, Match};
 use crate::input::InputFile;
 use crate::ocr::{self, Ocr};
-use crate::{Document, MediaFile, markdown, panics, picture};
+use crate::{Document, MediaFile, panics, picture};
 
 /// A preview holds up the first request.
 const MAX_PAGES_PREVIEWED: u32 = 50;
+/// Tesseract is given one core, so several pages wait for it side by side.
+const PAGES_AT_ONCE: usize = 3;
 
 pub(super) const FORMAT: Format = Format {
     name: "pdf",
@@ -42,25 +45,33 @@ fn read(input: &InputFile) -> Result<Document, Problem> {
     let pdf = open(input)?;
     let (pages, mut reader) = (pdf.pages(), pdf.reader());
     let writer = PageWriter { input, pdf: &pdf, ocr: Ocr::new(input.context) };
-    let mut document = Document::new(format!("PDF, {}\n", markdown::count(pages, "page")));
-    let mut scans = 0;
-    for number in 1..=pages {
-        // A page that fails to parse may still be drawn, and read as a scan.
-        let page = panics::catch(input.name, || Ok(reader.read(number))).ok().flatten();
-        let needs_ocr = page.as_ref().is_none_or(|page| page.origin == TextOrigin::Missing);
-        let (markdown, scan) = writer.write(number, page);
-        document.markdown += &format!("\n## Page {number}\n\n{}\n", markdown.trim_end());
-        scans += u32::from(needs_ocr && scan.is_some());
-        document.media.extend(scan);
-        let is_far = scans == ocr::MAX_PAGES_PREVIEWED || number == MAX_PAGES_PREVIEWED;
-        let is_slow = is_far && number < pages;
-        if let Some(aim) = input.preview.filter(|_| is_slow || !input.fits(document.markdown.len()))
-        {
-            return Ok(Document {
-                markdown: start(&document.markdown, aim, pages),
-                complete: false,
-                ..document
-            });
+    let mut document = Document::new(format!("PDF, {}\n", count(pages, "page")));
+    let ends_preview = |bytes, scans, number| {
+        let is_far = scans >= ocr::MAX_PAGES_PREVIEWED || number == MAX_PAGES_PREVIEWED;
+        input.preview.filter(|_| is_far && number < pages || !input.fits(bytes))
+    };
+    let (mut numbers, mut scans) = (1..=pages, 0);
+    while !numbers.is_empty() {
+        let (mut batch, mut bytes, mut likely_scans) = (Vec::new(), document.markdown.len(), scans);
+        for number in numbers.by_ref().take(PAGES_AT_ONCE) {
+            // A page that fails to parse may still be drawn, and read as a scan.
+            let page = panics::catch(input.name, || Ok(reader.read(number))).ok().flatten();
+            bytes += page.as_ref().map_or(0, |page| page.markdown.len());
+            likely_scans += u32::from(needs_ocr(page.as_ref()));
+            batch.push((number, page));
+            if ends_preview(bytes, likely_scans, number).is_some() {
+                break;
+            }
+        }
+        for page in writer.write_all(batch) {
+            let (number, markdown) = (page.number, page.markdown.trim_end());
+            document.markdown += &format!("\n## Page {number}\n\n{markdown}\n");
+            scans += u32::from(page.needed_ocr && page.picture.is_some());
+            document.media.extend(page.picture);
+            if let Some(aim) = ends_preview(document.markdown.len(), scans, number) {
+                let markdown = start(&document.markdown, aim, pages);
+                return Ok(Document { markdown, complete: false, ..document });
+            }
         }
     }
     Ok(document)

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use image::{DynamicImage, RgbaImage};
+use sleuth_agent::text::count;
 use sleuth_agent::{Problem, text};
 use sleuth_pdf::{Page, Pdf, Rect, TextOrigin};
 
@@ -18,33 +19,90 @@ pub(super) struct PageWriter<'a> {
     pub ocr: Ocr<'a>,
 }
 
+pub(super) struct WrittenPage {
+    pub number: u32,
+    pub markdown: String,
+    pub needed_ocr: bool,
+    /// Of a scan.
+    pub picture: Option<MediaFile>,
+}
+
+type Drawn = Result<DynamicImage, Problem>;
+
+/// A page that could not be parsed is `None`.
+pub(super) fn needs_ocr(page: Option<&Page>) -> bool {
+    page.is_none_or(|page| page.origin == TextOrigin::Missing)
+}
+
 impl PageWriter<'_> {
-    /// The page's Markdown, and its picture if it is a scan. What could not be parsed is `None`.
-    pub(super) fn write(&self, number: u32, page: Option<Page>) -> (String, Option<MediaFile>) {
-        match page {
-            Some(page) if page.origin == TextOrigin::Typeset => (self.typeset(number, page), None),
-            Some(page) if page.origin == TextOrigin::TextLayer => {
-                let note = "[A scan, read from its own text layer, which may misread]";
-                // Drawing takes far longer than reading, and any page can be asked for.
-                let drawn = (number <= ocr::MAX_PAGES_PREVIEWED).then(|| self.draw(number).ok());
-                (
-                    format!("{note}\n\n{}", page.markdown),
-                    drawn.flatten().and_then(|drawn| self.save(number, &drawn)),
-                )
+    /// Drawing stays on this thread, whose stack is deep enough for it.
+    pub(super) fn write_all(&self, pages: Vec<(u32, Option<Page>)>) -> Vec<WrittenPage> {
+        let (input, ocr) = (self.input, &self.ocr);
+        std::thread::scope(|scope| {
+            let start = |(number, page): (u32, Option<Page>)| {
+                let drawn = self.needs_drawing(number, page.as_ref()).then(|| self.draw(number));
+                scope.spawn(move || PageText { input, ocr, number }.write(page, drawn))
+            };
+            let threads: Vec<_> = pages.into_iter().map(start).collect();
+            let written = threads.into_iter().map(|thread| thread.join());
+            written.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        })
+    }
+
+    fn needs_drawing(&self, number: u32, page: Option<&Page>) -> bool {
+        page.is_none_or(|page| match page.origin {
+            TextOrigin::Typeset => {
+                self.input.options.ocr && (1..=MAX_PICTURES_READ).contains(&page.pictures.len())
             }
-            page => self.scan(number, &page.map(|page| page.markdown).unwrap_or_default()),
+            // Drawing takes far longer than reading, and any page can be asked for.
+            TextOrigin::TextLayer => number <= ocr::MAX_PAGES_PREVIEWED,
+            TextOrigin::Missing => true,
+        })
+    }
+
+    fn draw(&self, number: u32) -> Drawn {
+        if Instant::now() >= self.input.context.deadline {
+            return Err(Problem::new("there was no time left"));
         }
+        draw(self.input, self.pdf, number)
+    }
+}
+
+struct PageText<'a> {
+    input: &'a InputFile<'a>,
+    ocr: &'a Ocr<'a>,
+    number: u32,
+}
+
+impl PageText<'_> {
+    fn write(&self, page: Option<Page>, drawn: Option<Drawn>) -> WrittenPage {
+        let needed_ocr = needs_ocr(page.as_ref());
+        let (markdown, picture) = match (page, drawn) {
+            (page, Some(drawn)) if needed_ocr => {
+                self.scan(&page.map(|page| page.markdown).unwrap_or_default(), drawn)
+            }
+            (Some(page), drawn) if page.origin == TextOrigin::TextLayer => {
+                let note = "[A scan, read from its own text layer, which may misread]";
+                let picture = drawn.and_then(|drawn| self.save(&drawn.ok()?));
+                (format!("{note}\n\n{}", page.markdown), picture)
+            }
+            (page, drawn) => {
+                let drawn = drawn.and_then(Result::ok);
+                (page.map(|page| self.typeset(page, drawn)).unwrap_or_default(), None)
+            }
+        };
+        WrittenPage { number: self.number, markdown, needed_ocr, picture }
     }
 
     /// `typeset` is the little that the page says in text: a stamp, or fields and comments.
-    fn scan(&self, number: u32, typeset: &str) -> (String, Option<MediaFile>) {
+    fn scan(&self, typeset: &str, drawn: Drawn) -> (String, Option<MediaFile>) {
         let is_legible = !typeset.contains(char::REPLACEMENT_CHARACTER);
         let typeset = if is_legible && !typeset.is_empty() {
             format!("{typeset}\n\n")
         } else {
             String::new()
         };
-        let mut drawn = match self.draw(number) {
+        let mut drawn = match drawn {
             Ok(drawn) => drawn,
             Err(problem) => {
                 return (format!("{typeset}[No text, and not drawn: {}]", problem.message), None);
@@ -63,18 +121,15 @@ impl PageWriter<'_> {
             }
             Err(problem) => format!("[A scan, not read: {}]", problem.message),
         };
-        (typeset + &markdown, self.save(number, &drawn))
+        (typeset + &markdown, self.save(&drawn))
     }
 
-    fn typeset(&self, number: u32, page: Page) -> String {
+    fn typeset(&self, page: Page, drawn: Option<DynamicImage>) -> String {
         let mut parts = vec![page.markdown.clone()];
         if !page.pictures.is_empty() {
-            let count = markdown::count(page.pictures.len(), "picture");
+            let count = count(page.pictures.len(), "picture");
             parts.push(format!("[{count}, seen only in the page's image]"));
-            if self.input.options.ocr
-                && page.pictures.len() <= MAX_PICTURES_READ
-                && let Ok(drawn) = self.draw(number)
-            {
+            if let Some(drawn) = drawn {
                 parts.extend(
                     page.pictures
                         .iter()
@@ -97,15 +152,8 @@ impl PageWriter<'_> {
         (!words.is_empty()).then(|| format!("[In a picture, by OCR ({languages}): {words}]"))
     }
 
-    fn draw(&self, number: u32) -> Result<DynamicImage, Problem> {
-        if Instant::now() >= self.input.context.deadline {
-            return Err(Problem::new("there was no time left"));
-        }
-        draw(self.input, self.pdf, number)
-    }
-
-    fn save(&self, number: u32, drawn: &DynamicImage) -> Option<MediaFile> {
-        picture::save(self.input, &format!("page-{number}"), drawn).ok()
+    fn save(&self, drawn: &DynamicImage) -> Option<MediaFile> {
+        picture::save(self.input, &format!("page-{}", self.number), drawn).ok()
     }
 }
 

@@ -1,10 +1,10 @@
 //! A table with labels, whichever program wrote it.
 
 use sleuth_agent::Problem;
+use sleuth_agent::text::count;
 use sleuth_agent::text::one_line;
 
 use crate::input::InputFile;
-use crate::markdown::count;
 use crate::table::typed;
 use crate::{Column, Document, Table};
 

@@ -13,7 +13,7 @@ use crate::execute::execute;
 use crate::{Shared, configs};
 
 /// What stops a run short.
-pub(crate) struct Stops {
+pub(crate) struct StopSignals {
     pub(crate) cancel: CancellationToken,
     /// This process is stopping, which cancels the run too.
     pub(crate) stopping: CancellationToken,
@@ -21,7 +21,7 @@ pub(crate) struct Stops {
     pub(crate) outlives_process: bool,
 }
 
-impl Stops {
+impl StopSignals {
     fn leaves_run_open(&self) -> bool {
         self.outlives_process && self.stopping.is_cancelled()
     }
@@ -37,7 +37,11 @@ pub(crate) struct LocalRun<'a> {
 
 impl LocalRun<'_> {
     /// Once `lost` is cancelled, the run is another's to end.
-    pub(crate) async fn live(&self, stops: &Stops, lost: &CancellationToken) -> RunOutcome {
+    pub(crate) async fn run_to_end(
+        &self,
+        stops: &StopSignals,
+        lost: &CancellationToken,
+    ) -> RunOutcome {
         let Run { summary: RunSummary { id, .. }, log, store, .. } = self.run;
         let outcome = tokio::select! {
             biased;
@@ -87,7 +91,7 @@ pub(crate) async fn watch_remote(
     cluster: &dyn Cluster,
     store: &Store,
     id: &str,
-    stops: &Stops,
+    stops: &StopSignals,
 ) -> Result<RunOutcome, Problem> {
     if stops.cancel.run_until_cancelled(cluster.ended(id)).await.is_none() {
         if stops.leaves_run_open() {

@@ -41,6 +41,7 @@ prompts! {
     SMALL_EXAMPLE = "small_example",
     SMALL_FAILED = "small_failed",
     SMALL_MORE_EXAMPLES = "small_more_examples",
+    SMALL_NO_COLUMN = "small_no_column",
     SOLVER = "solver",
     UNFETCHED = "unfetched",
     VARIABLES_KEPT = "variables_kept",

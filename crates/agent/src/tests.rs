@@ -60,7 +60,7 @@ fn run_code(code: &str) -> (Assistant, bool) {
     (Assistant { calls, ..Assistant::default() }, false)
 }
 
-/// Its `run_code` fails on `raise`, answers on `answer X`, and otherwise prints the code.
+/// Its `run_code` fails on `raise` or `KeyError`, answers on `answer X`, and otherwise prints the code.
 fn tools() -> Toolbox {
     let mut tools = Toolbox::default();
     let spec =
@@ -70,7 +70,8 @@ fn tools() -> Toolbox {
             ToolCall { id: String::new(), name: "run_code".into(), arguments }.code().unwrap();
         let ending =
             code.strip_prefix("answer ").map(|value| Answer::Json(Json::string(value)).into());
-        let output = ToolOutput { ending, failed: code == "raise", ..code.into() };
+        let failed = code == "raise" || code.starts_with("KeyError");
+        let output = ToolOutput { ending, failed, ..code.into() };
         Box::pin(async { Ok(output) })
     });
     tools
@@ -177,6 +178,14 @@ async fn the_embedded_model_is_told_its_error_once_and_stopped_at_the_third() {
     assert!(format!("{problem:?}").contains("failed 3 times"), "{problem:?}");
     let asked = format!("{:?}", model.request(2).messages);
     assert_eq!(asked.matches("This code failed:\\nraise").count(), 1, "{asked}");
+}
+
+#[tokio::test]
+async fn the_embedded_model_is_told_of_a_missing_column_without_the_code_that_named_it() {
+    let model = Script::of([say("```\nKeyError: 'Name'\n```"), say("```\nanswer 7\n```")]);
+    assert_eq!(model.run(ActionMode::ResampledCode, 40, 1_000).await, Ok("7".into()));
+    let asked = format!("{:?}", model.request(1).messages);
+    assert!(asked.contains("There is no column 'Name'") && !asked.contains("KeyError"), "{asked}");
 }
 
 #[test]

@@ -21,6 +21,7 @@ DATE = (
     rf"(?i)(?:\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|{DAY}[ -]{MONTH},?[ -]\d{{4}}"
     rf"|{MONTH} {DAY},? \d{{4}})(?:[ T][\d:.]+Z?)?"
 )
+YEARS = r"(?i)[12]\d{3} ?[-\u2013\u2014] ?(?:[12]\d{3}|present)"
 MOST_CATEGORIES = 60
 
 
@@ -85,6 +86,8 @@ class Tidier:
             return
         if cells.str.fullmatch(DATE).mean() >= 0.8:
             self.parse_dates(own, cells)
+        elif cells.str.fullmatch(YEARS).mean() >= 0.8:
+            self.split_years(column)
         elif not self.parse_numbers(column, cells):
             self.unify_case(own, cells)
 
@@ -96,6 +99,12 @@ class Tidier:
             day_first = call.format(own, ", dayfirst=True")
             code = f"{day_first}.mask({own}.str.match(r'\\d{{4}}', na=False), {code})"
         self.add(f"{own} = {code}")
+
+    def split_years(self, column: str) -> None:
+        for end, pattern in [("start", r"^(\d{4})"), ("end", r"\D(\d{4})$")]:
+            if (target := f"{column} {end}") not in self.frame:
+                years = f"{self.name}[{column!r}].str.extract(r'{pattern}')[0]"
+                self.add(f"{self.name}[{target!r}] = pd.to_numeric({years})")
 
     def parse_numbers(self, column: str, cells: pd.Series) -> bool:
         """Where the text says more than its numbers do, both get a column."""

@@ -14,17 +14,25 @@ const ASKED: &str = r"(?x)
 const DOUBT: &str = r"\b(?:round\w* (?:each|every|all|up|down)|before|truncat\w+|then (?:sum|add|average|take|divide|multiply|count))\b";
 
 impl Session {
-    /// `outcome`, with a small model's number rounded as `question` asks.
+    /// `outcome`, with a small model's number bare, and rounded as `question` asks.
     pub fn rounded(&self, mut outcome: Outcome, question: &str) -> Outcome {
         if let Outcome::Answered(solution, _) = &mut outcome
             && self.history().mode() != ActionMode::ToolCalls
             && let Answer::Json(json) = &mut solution.answer
-            && let Some(rounded) = round(json.as_str(), question)
         {
-            *json = rounded;
+            let number = only_number(json.as_str(), question).unwrap_or(json.clone());
+            *json = round(number.as_str(), question).unwrap_or(number);
         }
         outcome
     }
+}
+
+/// Arithmetic on a selected row gives a column of one number.
+fn only_number(json: &str, question: &str) -> Option<Json> {
+    let [number]: [serde_json::Number; 1] = serde_json::from_str(json).ok()?;
+    let question = question.to_lowercase();
+    let wants_number = question.contains("how many") || question.contains("how much");
+    Json::parse(number.to_string().trim_end_matches(".0")).filter(|_| wants_number)
 }
 
 fn round(number: &str, question: &str) -> Option<Json> {

@@ -43,8 +43,12 @@ impl Agent<'_> {
         let error = output.lines().rfind(names_error).unwrap_or(output);
         let error = text::one_line(error, QUOTED_ERROR_CHARS);
         let code = text::clip(code.trim(), QUOTED_CODE_BYTES);
-        let values = [("code", code.as_str()), ("error", &error)];
-        self.history.retract(&prompts::fill(prompts::SMALL_FAILED, &values));
+        // Shown code that names a column, the model names it again.
+        let note = match error.strip_prefix("KeyError: ").filter(|key| key.starts_with('\'')) {
+            Some(name) => prompts::fill(prompts::SMALL_NO_COLUMN, &[("name", name)]),
+            None => prompts::fill(prompts::SMALL_FAILED, &[("code", &code), ("error", &error)]),
+        };
+        self.history.retract(&note);
         self.state.errors.push(error.clone());
         if self.state.errors.iter().filter(|met| **met == error).count() < MAX_SAME_ERROR {
             return Step::Acted;

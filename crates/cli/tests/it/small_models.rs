@@ -68,3 +68,15 @@ async fn a_number_is_rounded_as_the_question_asks() {
         assert_eq!(sleuth.run(&["ask", question]).await.exits(0).stdout, expected, "{question}");
     }
 }
+
+#[tokio::test]
+async fn spans_of_years_are_split_and_a_column_of_one_number_answers_how_many() {
+    let (model, sleuth) =
+        small("row = df[df['Mayor'] == 'Ito']\nanswer(row['Term end'] - row['Term start'])").await;
+    sleuth.write("m.csv", "Mayor,Term\nAbe,1950–1961\nIto,1961-1975\nUno,1975–present\n");
+    for (question, expected) in [("How many years had Ito?", "14\n"), ("List them.", "[14]\n")] {
+        let ran = sleuth.run(&["ask", question, "-f", "m.csv"]).await;
+        assert_eq!(ran.exits(0).stdout, expected, "{question}");
+    }
+    assert_holds(&model.asked()[0].news(), "'Term end': integer, 1961 to 1975");
+}

@@ -91,6 +91,7 @@ async fn an_answer_that_is_already_in_form_costs_no_second_call() {
         (answer(-0.5), "-0.5"),
         (answer(json!([17.0, "São Paulo"])), "17, São Paulo"),
         (answer("1.0"), "1.0"),
+        (answer("0110"), "0110"),
         (answer("8 October 1877"), "8 October 1877"),
         (answer("pears, green apples"), "pears, green apples"),
         (say("Oslo"), "Oslo"),

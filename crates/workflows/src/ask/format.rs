@@ -84,6 +84,7 @@ fn in_form(answer: &Answer, work: &[Message]) -> Option<String> {
     let is_date = |item: &str| {
         ["%Y-%m-%d", "%d %B %Y"].iter().any(|form| jiff::civil::Date::strptime(form, item).is_ok())
     };
+    let is_code = |item: &str| !item.is_empty() && item.bytes().all(|byte| byte.is_ascii_digit());
     let written = as_written(value);
     // Python writes a whole number that came from a data frame with a decimal point.
     let whole = |item| str::strip_suffix(item, ".0").filter(|_| value.to_string_value().is_none());
@@ -91,7 +92,7 @@ fn in_form(answer: &Answer, work: &[Message]) -> Option<String> {
         if is_number(item) {
             Some(whole(item).unwrap_or(item))
         } else {
-            (is_words(item) || is_date(item)).then_some(item)
+            (is_words(item) || is_date(item) || is_code(item)).then_some(item)
         }
     });
     let items = items.collect::<Option<Vec<_>>>().filter(|_| value.as_str() != "null")?;

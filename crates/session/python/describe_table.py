@@ -32,8 +32,7 @@ def mention(value: str, asked: set[str]) -> float:
         alike = [other for other in asked if len(word) > 4 and other[:2] == word[:2]]
         if alike and difflib.get_close_matches(word, alike, 1, 0.8):
             shared.add(word)
-    is_acronym = any(len(word) == 3 and word.upper() in value.split() for word in shared)
-    is_telling = shared == own or is_acronym or any(len(word) > 3 for word in shared)
+    is_telling = shared == own or any(len(word) > 3 for word in shared)
     return len(shared) ** 2 / len(own) if shared and is_telling else 0
 
 
@@ -56,7 +55,7 @@ def text_values(cells: pd.Series, asked: set[str], is_named: bool) -> str:
     named = sorted((it for it in values if scores[it] > best / 4), key=lambda it: -scores[it])
     if named:
         return "e.g. " + ", ".join(shown(it, asked, VALUE_CHARS) for it in named[:MOST_MENTIONED])
-    return "e.g. " + ", ".join(shown(it, asked, 30) for it in values[: 3 if is_named else 2])
+    return "e.g. " + ", ".join(shown(it, asked, 30) for it in values[: 3 if is_named else 1])
 
 
 def column_line(name: Any, column: pd.Series, asked: set[str], written: str | None) -> str:
@@ -73,7 +72,7 @@ def column_line(name: Any, column: pd.Series, asked: set[str], written: str | No
         was = " (in percent)" if written and "%" in written else was
         return f"{name!r}: {kind}, {cells.min():.12g} to {cells.max():.12g}{was}"
     is_named, blanks = bool(words(str(name)) & asked), len(column) - len(cells)
-    empty = f"; {blanks} are empty" if blanks > 1 else ""
+    empty = f"; {blanks} are empty" if blanks > 1 and is_named else ""
     return f"{name!r}: text, {text_values(cells, asked, is_named)}{empty}"
 
 

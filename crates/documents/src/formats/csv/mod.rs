@@ -2,6 +2,7 @@
 
 mod call;
 mod quoting;
+mod read_ahead;
 mod records;
 mod sniff;
 
@@ -183,8 +184,11 @@ impl<'a> TextFile<'a> {
             rows += 1;
             !rows.is_multiple_of(4096) || Instant::now() < self.input.context.deadline
         };
-        let end = records::split(self.reader()?, dialect, take)
-            .map_err(|error| failed(self.input, &error))?;
+        let end = match self.input.size {
+            ..=SAMPLE_BYTES => records::split(self.reader()?, dialect, take),
+            _ => read_ahead::split(self.reader()?, dialect, take),
+        };
+        let end = end.map_err(|error| failed(self.input, &error))?;
         let mut tables: Vec<_> = finders.into_iter().flat_map(Finder::finish).collect();
         let lines = Rc::new(Lines { are_partial: end == End::Stopped, ..lines });
         tables.iter_mut().for_each(|table| table.lines = Rc::clone(&lines));

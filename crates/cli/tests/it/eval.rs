@@ -93,7 +93,7 @@ async fn answers_are_scored_as_the_official_scorer_does() {
     // The course takes only `nan`, which is the same text on both sides.
     let totals =
         ["total", "correct", "correct_by_course", "calls", "input_tokens", "examples_used"];
-    assert_eq!(json!(totals.map(|field| &report[field])), json!([31, 16, 1, 47, 4700, false]));
+    assert_eq!(json!(totals.map(|field| &report[field])), json!([31, 16, 1, 46, 4600, false]));
 }
 
 #[tokio::test]

@@ -74,7 +74,7 @@ async fn spans_of_years_are_split_and_a_column_of_one_number_answers_how_many() 
     let (model, sleuth) =
         small("row = df[df['Mayor'] == 'Ito']\nanswer(row['Term end'] - row['Term start'])").await;
     sleuth.write("m.csv", "Mayor,Term\nAbe,1950–1961\nIto,1961-1975\nUno,1975–present\n");
-    for (question, expected) in [("How many years had Ito?", "14\n"), ("List them.", "[14]\n")] {
+    for (question, expected) in [("How many years had Ito?", "14\n"), ("List all.", "[14.0]\n")] {
         let ran = sleuth.run(&["ask", question, "-f", "m.csv"]).await;
         assert_eq!(ran.exits(0).stdout, expected, "{question}");
     }

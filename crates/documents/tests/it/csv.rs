@@ -111,6 +111,14 @@ AMBIGUOUS numbers in the column starting \"1,234\": the comma is read as a thous
 }
 
 #[tokio::test]
+async fn a_file_that_is_split_in_batches_loses_no_cell() {
+    let rows = || (1..=30_000).map(|n| (n, "é".repeat(n % 7)));
+    let file: String = rows().map(|(n, text)| format!("{n},\"a,{text}\"\n")).collect();
+    let table: String = rows().map(|(n, text)| format!("| {n} | a,{text} |\n")).collect();
+    assert!(read("a.csv", format!("n,text\n{file}")).await.markdown.ends_with(&table));
+}
+
+#[tokio::test]
 async fn a_long_table_is_previewed_by_its_ends_and_read_whole() {
     let rows: String = (1..=2000).map(|n| format!("{n},{}\n", ["a|b", "c"][n % 2])).collect();
     let file = format!("n,kind\n{rows}");

@@ -104,8 +104,7 @@ async fn a_quiz_goes_ahead_of_an_evaluation_and_all_workers_share_one_rate_limit
     let _fresh = cluster.worker(&model).await;
     other.run(&["ask", "One more?"]).await;
     let calls = Vec::from_iter(model.asked().iter().map(|asked| asked.at));
-    // Under a minute, since on a busy machine the first call arrives well after it was counted.
-    assert!(calls.len() == 4 || (calls[4] - calls[0]).as_secs() >= 50, "{calls:?}");
+    assert!(calls.len() == 4 || (calls[4] - calls[0]).as_secs() >= 60, "{calls:?}");
 }
 
 #[tokio::test]

@@ -12,8 +12,8 @@ pub enum ActionMode {
     ToolCalls,
     /// It gets the short prompt and no tools, and writes a fenced Python block.
     Code,
-    /// As `Code`, for the embedded model. That repeats a reply of its own, so failed code is
-    /// taken back, quoted in the question as what not to write, and the model is sampled again.
+    /// As `Code`, for the embedded model. That repeats code that it is shown, so a failed reply is
+    /// taken back, and another is asked for.
     ResampledCode,
 }
 

@@ -123,15 +123,11 @@ impl History {
         self.unloaded = loads;
     }
 
-    /// Drops the model's last reply, and adds `note` to the message before it, once.
-    pub(crate) fn retract(&mut self, note: &str) {
-        self.messages.pop();
-        let note = Part::text(note.trim_end());
-        if let Some(Message::User { parts }) = self.messages.last_mut()
-            && !parts.contains(&note)
-        {
-            parts.push(note);
-            self.logged = self.logged.min(self.messages.len() - 1);
+    /// Takes back the model's last reply, and returns its text.
+    pub(crate) fn retract(&mut self) -> Option<String> {
+        match self.messages.pop_if(|last| matches!(last, Message::Assistant(_)))? {
+            Message::Assistant(said) => Some(said.text),
+            _ => None,
         }
     }
 

@@ -46,6 +46,8 @@ pub struct Request {
     pub tool_choice: ToolChoice,
     /// Zero asks for the likeliest reply. Any other value asks for a sample, and seeds it.
     pub seed: u64,
+    /// Replies that failed. The embedded model gives its likeliest other one.
+    pub rejected: Vec<String>,
     pub deadline: Instant,
 }
 
@@ -58,6 +60,7 @@ impl Request {
             tools: Vec::new(),
             tool_choice: ToolChoice::Auto,
             seed: 0,
+            rejected: Vec::new(),
             deadline,
         }
     }

@@ -60,7 +60,7 @@ fn run_code(code: &str) -> (Assistant, bool) {
     (Assistant { calls, ..Assistant::default() }, false)
 }
 
-/// Its `run_code` fails on `raise` or `KeyError`, answers on `answer X`, and otherwise prints the code.
+/// Its `run_code` fails on `raise`, answers on `answer X`, and otherwise prints the code.
 fn tools() -> Toolbox {
     let mut tools = Toolbox::default();
     let spec =
@@ -70,7 +70,7 @@ fn tools() -> Toolbox {
             ToolCall { id: String::new(), name: "run_code".into(), arguments }.code().unwrap();
         let ending =
             code.strip_prefix("answer ").map(|value| Answer::Json(Json::string(value)).into());
-        let failed = code == "raise" || code.starts_with("KeyError");
+        let failed = code == "raise";
         let output = ToolOutput { ending, failed, ..code.into() };
         Box::pin(async { Ok(output) })
     });
@@ -155,11 +155,11 @@ async fn half_a_reply_is_neither_run_nor_taken_as_the_answer() {
 
 #[tokio::test]
 async fn failed_code_is_shown_to_a_small_model_and_hidden_from_the_embedded_one() {
-    for (mode, messages) in [(ActionMode::Code, 3), (ActionMode::ResampledCode, 1)] {
+    for (mode, messages, seed) in [(ActionMode::Code, 3, 1), (ActionMode::ResampledCode, 1, 0)] {
         let model = Script::of([say("```\nraise\n```"), say("```python\nanswer 7\n```")]);
         assert_eq!(model.run(mode, 40, 1_000).await, Ok("7".into()));
         let retry = model.request(1);
-        assert_eq!((retry.messages.len(), retry.seed, retry.tools.len()), (messages, 1, 0));
+        assert_eq!((retry.messages.len(), retry.seed, retry.tools.len()), (messages, seed, 0));
     }
 }
 
@@ -168,24 +168,17 @@ async fn the_embedded_model_is_not_shown_a_reply_that_was_cut_off() {
     let model = Script::of([(say("```python\nx = 1\nx = 2").0, true), say("```\nanswer 7\n```")]);
     assert_eq!(model.run(ActionMode::ResampledCode, 40, 1_000).await, Ok("7".into()));
     let retry = model.request(1);
-    assert_eq!((retry.messages.len(), retry.seed), (1, 1));
+    assert_eq!(retry.messages, model.request(0).messages);
+    assert_eq!(retry.rejected, ["```python\nx = 1\nx = 2"]);
 }
 
 #[tokio::test]
-async fn the_embedded_model_is_told_its_error_once_and_stopped_at_the_third() {
+async fn the_embedded_model_is_asked_for_other_code_and_stopped_at_the_third_like_error() {
     let model = Script::of([(); 3].map(|()| say("```\nraise\n```")));
     let problem = model.run(ActionMode::ResampledCode, 40, 1_000).await.unwrap_err();
     assert!(format!("{problem:?}").contains("failed 3 times"), "{problem:?}");
-    let asked = format!("{:?}", model.request(2).messages);
-    assert_eq!(asked.matches("This code failed:\\nraise").count(), 1, "{asked}");
-}
-
-#[tokio::test]
-async fn the_embedded_model_is_told_of_a_missing_column_without_the_code_that_named_it() {
-    let model = Script::of([say("```\nKeyError: 'Name'\n```"), say("```\nanswer 7\n```")]);
-    assert_eq!(model.run(ActionMode::ResampledCode, 40, 1_000).await, Ok("7".into()));
-    let asked = format!("{:?}", model.request(1).messages);
-    assert!(asked.contains("There is no column 'Name'") && !asked.contains("KeyError"), "{asked}");
+    assert_eq!(model.request(2).messages, model.request(0).messages);
+    assert_eq!(model.request(2).rejected, ["```\nraise\n```"; 2]);
 }
 
 #[test]

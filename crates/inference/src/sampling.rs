@@ -38,6 +38,12 @@ pub(crate) fn likeliest(logits: &[f32]) -> (u32, f32) {
     (0..).zip(logits.iter().copied()).fold((0, f32::NEG_INFINITY), higher)
 }
 
+/// What to subtract from a logit to get its log-probability.
+pub(crate) fn log_sum_exp(logits: &[f32]) -> f32 {
+    let (_, top) = likeliest(logits);
+    top + logits.iter().map(|logit| (logit - top).exp()).sum::<f32>().ln()
+}
+
 /// If `tokens` end in a loop, how many of them there are up to the end of its first round.
 pub(crate) fn looping(tokens: &[u32]) -> Option<usize> {
     (1..=tokens.len() / LOOP_REPEATS).find_map(|period| {

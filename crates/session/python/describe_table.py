@@ -30,7 +30,8 @@ def mention(value: str, asked: set[str]) -> float:
     shared = own & asked
     for word in own - asked if len(own) <= 6 else ():
         alike = [other for other in asked if len(word) > 4 and other[:2] == word[:2]]
-        if alike and difflib.get_close_matches(word, alike, 1, 0.8):
+        is_short = f"{word}." in value.lower() and any(it.startswith(word) for it in asked)
+        if (is_short and len(word) > 2) or difflib.get_close_matches(word, alike, 1, 0.8):
             shared.add(word)
     is_telling = shared == own or any(len(word) > 3 for word in shared)
     return len(shared) ** 2 / len(own) if shared and is_telling else 0
@@ -58,6 +59,18 @@ def text_values(cells: pd.Series, asked: set[str], is_named: bool) -> str:
     return "e.g. " + ", ".join(shown(it, asked, 30) for it in values[: 3 if is_named else 1])
 
 
+def unit(written: str) -> str:
+    """Shown a cell as it was written, the model would parse the column again."""
+    if re.fullmatch(r"\d+(?:st|nd|rd|th)", written):
+        return " (1 is 1st)"
+    if "%" in written:
+        return " (in percent)"
+    marks = re.fullmatch(r"[-+(]*(\D*?) ?\d[\d.,' ]*([^\d()\[*]*)\)?", written)
+    sign = marks and (marks[1] or marks[2]).strip(" .~\u2212\u2013")
+    is_scale = re.match(r"(?:[kKMB]|bn|thousand|million|billion)\b", sign or "")
+    return f" (in {sign})" if sign and not is_scale else ""
+
+
 def column_line(name: Any, column: pd.Series, asked: set[str], written: str | None) -> str:
     cells, types = column.dropna(), pd.api.types
     if cells.empty:
@@ -68,9 +81,7 @@ def column_line(name: Any, column: pd.Series, asked: set[str], written: str | No
         return f"{name!r}: datetime, {cells.min():%Y-%m-%d} to {cells.max():%Y-%m-%d}"
     if types.is_numeric_dtype(cells):
         kind = "integer" if (cells % 1 == 0).all() else "number"
-        was = f" (parsed from text like {written!r})" if written else ""
-        was = " (in percent)" if written and "%" in written else was
-        return f"{name!r}: {kind}, {cells.min():.12g} to {cells.max():.12g}{was}"
+        return f"{name!r}: {kind}, {cells.min():.12g} to {cells.max():.12g}{unit(written or '')}"
     is_named, blanks = bool(words(str(name)) & asked), len(column) - len(cells)
     empty = f"; {blanks} are empty" if blanks > 1 and is_named else ""
     return f"{name!r}: text, {text_values(cells, asked, is_named)}{empty}"

@@ -101,10 +101,13 @@ class Tidier:
         self.add(f"{own} = {code}")
 
     def split_years(self, column: str) -> None:
-        for end, pattern in [("start", r"^(\d{4})"), ("end", r"\D(\d{4})$")]:
-            if (target := f"{column} {end}") not in self.frame:
-                years = f"{self.name}[{column!r}].str.extract(r'{pattern}')[0]"
-                self.add(f"{self.name}[{target!r}] = pd.to_numeric({years})")
+        added = [f"{column} {part}" for part in ("start", "end", "length")]
+        if any(name in self.frame for name in added):
+            return
+        text, start, end, length = (f"{self.name}[{name!r}]" for name in [column, *added])
+        self.add(f"{start} = pd.to_numeric({text}.str.extract(r'^(\\d{{4}})')[0])")
+        self.add(f"{end} = pd.to_numeric({text}.str.extract(r'\\D(\\d{{4}})$')[0])")
+        self.add(f"{length} = {end} - {start}")
 
     def parse_numbers(self, column: str, cells: pd.Series) -> bool:
         """Where the text says more than its numbers do, both get a column."""
@@ -138,8 +141,14 @@ class Tidier:
         counts = cells.value_counts()
         usual: dict[str, str] = {}
         if len(counts) <= MOST_CATEGORIES:
-            spelt = {cell: usual.setdefault(cell.lower(), cell) for cell in counts.index}
-            if changed := {old: new for old, new in spelt.items() if old != new and len(old) > 1}:
+            is_flag = {cell.lower() for cell in counts.index} <= {"yes", "y", "no", "n"}
+            keys = {cell: cell.lower()[: 1 if is_flag else None] for cell in counts.index}
+            spelt = {
+                cell: usual.setdefault(key, cell)
+                for cell, key in sorted(keys.items(), key=lambda it: -len(it[0]))
+                if is_flag or len(cell) > 1
+            }
+            if changed := {old: new for old, new in spelt.items() if old != new}:
                 self.add(f"{own} = {own}.replace({changed!r})")
 
     def ends_in_total(self) -> bool:

@@ -8,7 +8,6 @@ use crate::{ActionMode, Problem, ToolCall, prompts, text};
 
 /// The embedded model does not recover from an error that it has met this often.
 const MAX_SAME_ERROR: usize = 3;
-const QUOTED_CODE_BYTES: usize = 400;
 const QUOTED_ERROR_CHARS: usize = 200;
 
 impl Agent<'_> {
@@ -24,7 +23,7 @@ impl Agent<'_> {
         };
         let Some(output) = self.dispatch(&[call], deadline).await.pop() else { return Step::Idle };
         if output.failed && self.history.mode == ActionMode::ResampledCode {
-            return self.resample(code, &output.text);
+            return self.reject(&output.text);
         }
         // Failed code may have spoilt a table, which is then loaded again.
         self.history.unloaded.retain(|table| output.failed || !is_used(table));
@@ -36,19 +35,13 @@ impl Agent<'_> {
         output.ending.map_or(Step::Acted, Step::Ended)
     }
 
-    fn resample(&mut self, code: &str, output: &str) -> Step {
+    fn reject(&mut self, output: &str) -> Step {
         let output = output.trim_end_matches(prompts::REPEATED.trim_end());
         let names_error =
             |line: &&str| line.split(':').next().is_some_and(|it| it.ends_with("Error"));
         let error = output.lines().rfind(names_error).unwrap_or(output);
         let error = text::one_line(error, QUOTED_ERROR_CHARS);
-        let code = text::clip(code.trim(), QUOTED_CODE_BYTES);
-        // Shown code that names a column, the model names it again.
-        let note = match error.strip_prefix("KeyError: ").filter(|key| key.starts_with('\'')) {
-            Some(name) => prompts::fill(prompts::SMALL_NO_COLUMN, &[("name", name)]),
-            None => prompts::fill(prompts::SMALL_FAILED, &[("code", &code), ("error", &error)]),
-        };
-        self.history.retract(&note);
+        self.state.rejected.extend(self.history.retract());
         self.state.errors.push(error.clone());
         if self.state.errors.iter().filter(|met| **met == error).count() < MAX_SAME_ERROR {
             return Step::Acted;

@@ -42,6 +42,8 @@ pub struct TurnState {
     dispatcher: Dispatcher,
     /// The errors of the embedded model's code blocks.
     errors: Vec<String>,
+    /// Its replies that failed or were cut off.
+    rejected: Vec<String>,
 }
 
 impl TurnState {
@@ -171,7 +173,10 @@ impl Agent<'_> {
             ActionMode::ToolCalls if must_act => (ToolChoice::Required, 0),
             ActionMode::ToolCalls => (ToolChoice::Auto, 0),
             // Asked for its likeliest reply, a small model repeats its mistake.
-            ActionMode::Code | ActionMode::ResampledCode => (ToolChoice::Auto, self.state.steps),
+            ActionMode::Code | ActionMode::ResampledCode => (
+                ToolChoice::Auto,
+                self.state.steps.saturating_sub(self.state.rejected.len() as u32),
+            ),
         };
         Request {
             system: self.history.system.clone(),
@@ -179,6 +184,7 @@ impl Agent<'_> {
             tools: self.history.tools.clone(),
             tool_choice,
             seed: self.state.seed.wrapping_mul(1_000).wrapping_add(retries.into()),
+            rejected: self.state.rejected.clone(),
             deadline,
         }
     }
@@ -197,7 +203,7 @@ impl Agent<'_> {
         match (&step, self.history.mode) {
             (Step::Ended(_) | Step::Stuck(_), _) | (Step::Acted, ActionMode::ResampledCode) => {}
             (_, ActionMode::ResampledCode) if reply.cut_off => {
-                self.history.retract(prompts::CUT_OFF)
+                self.state.rejected.extend(self.history.retract())
             }
             _ if reply.cut_off => self.history.add_text(prompts::CUT_OFF),
             (Step::Idle, ActionMode::ToolCalls) => self.history.add_text(prompts::NO_CALL),

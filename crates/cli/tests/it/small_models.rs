@@ -29,7 +29,7 @@ async fn a_dirty_table_is_loaded_and_tidied_for_the_model_and_again_for_a_follow
     assert_eq!(ran.exits(0).stdout, "2500.5 [3, 3, 4] 13.0 15\n");
     let asked = model.asked()[0].news();
     assert_holds(&asked, "df has 5 rows:\n'Day': datetime, 2024-03-03 to 2024-05-06");
-    assert_holds(&asked, "'Net price': number, -200 to 1500 (parsed from text like '$1,200.50')");
+    assert_holds(&asked, "'Net price': number, -200 to 1500 (in $)");
     assert!(!asked.contains("o.csv"), "{asked}");
 
     let again = sleuth.run(&["ask", "--continue", "Sure?"]).await;
@@ -79,4 +79,29 @@ async fn spans_of_years_are_split_and_a_column_of_one_number_answers_how_many() 
         assert_eq!(ran.exits(0).stdout, expected, "{question}");
     }
     assert_holds(&model.asked()[0].news(), "'Term end': integer, 1961 to 1975");
+    assert_holds(&model.asked()[0].news(), "'Term length': integer, 11 to 14");
+}
+
+#[tokio::test]
+async fn spellings_of_yes_are_evened_out_and_units_and_short_forms_are_shown() {
+    let (model, sleuth) = small("answer(len(df[df['Paid'] == 'Yes']))").await;
+    sleuth.write(
+        "c.csv",
+        "Paid,Place,Load,Fund,Party\n\
+         Yes,1st,2 kg,$1.5k,Workers Alliance\n\
+         Y,2nd,3 kg,$2k,Workers Alliance\n\
+         Yes,3rd,4 kg,$2k,Farmers Union\n\
+         yes,4th,5 kg,$3k,Ind.\n\
+         N,5th,6 kg,$4k,Coastal League\n",
+    );
+    let ran = sleuth.run(&["ask", "How many paid, independent or not?", "-f", "c.csv"]).await;
+    assert_eq!(ran.exits(0).stdout, "4\n");
+    assert_holds(
+        &model.asked()[0].news(),
+        "'Paid': text, one of 'Yes', 'N'\n\
+         'Place': integer, 1 to 5 (1 is 1st)\n\
+         'Load': integer, 2 to 6 (in kg)\n\
+         'Fund': integer, 1500 to 4000 (in $)\n\
+         'Party': text, one of 'Workers Alliance', 'Farmers Union', 'Ind.', 'Coastal League'",
+    );
 }

@@ -1,7 +1,7 @@
 //! Writing a reply, token by token.
 
 use candle_core::Result;
-use sleuth_agent::{Usage, text};
+use sleuth_agent::text;
 
 use super::decoder::Decoder;
 use super::template::Template;
@@ -16,57 +16,94 @@ const GUESS_FROM: usize = 4;
 const ALIKE_LINES: usize = 6;
 /// Shorter lines, such as `else:`, rightly come again.
 const SHORT_LINE: usize = 12;
+/// A token that is less likely than this, about 4%, is not worth a draft of its own.
+const FORK_LOG_PROB: f32 = -3.2;
 
-pub(super) struct Generated {
+/// A reply, or the start of one.
+#[derive(Clone, Default)]
+pub(super) struct Draft {
+    pub(super) tokens: Vec<u32>,
     pub(super) text: String,
-    pub(super) cut_off: bool,
-    pub(super) usage: Usage,
+    pub(super) log_prob: f32,
+    pub(super) ending: Option<Ending>,
 }
 
-pub(super) fn generate(
-    decoder: &mut Decoder,
-    template: &Template,
-    prompt: &[u32],
-    (max_tokens, seed): (usize, u64),
-    stop: Stop<'_>,
-) -> Result<Generated> {
-    let cached = decoder.rewind(prompt);
-    let mut rounds = vec![decoder.read(prompt.split_at(cached).1, stop)?];
-    let mut sampler = Sampler::new(seed);
-    let (mut reply, mut text, mut guesses) = (Vec::new(), String::new(), Vec::new());
-    let cut_off = 'writing: loop {
-        for (index, logits) in rounds.iter().enumerate() {
-            let token = sampler.pick(logits);
-            if template.ends_reply(token) {
-                break 'writing false;
-            }
-            reply.push(token);
-            text = template.decode(&reply)?;
-            if has_code(&text) {
-                break 'writing false;
-            }
-            if reply.len() >= max_tokens
-                || sampling::looping(&reply).is_some()
-                || repeats_lines(&text)
-            {
-                break 'writing true;
-            }
-            // The further logits follow from a guess, and hold only if it was right.
-            if guesses.get(index) != Some(&token) {
-                break;
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ending {
+    Code,
+    EndOfTurn,
+    CutOff,
+}
+
+pub(super) struct Writer<'a> {
+    pub(super) decoder: &'a mut Decoder,
+    pub(super) template: &'a Template,
+    pub(super) prompt: &'a [u32],
+    pub(super) max_tokens: usize,
+    pub(super) stop: Stop<'a>,
+    /// The tokens of all drafts.
+    pub(super) written: u64,
+}
+
+impl Writer<'_> {
+    pub(super) fn sample(&mut self, seed: u64) -> Result<Draft> {
+        let mut draft = Draft::default();
+        self.extend(&mut draft, &mut Sampler::new(seed), f32::NEG_INFINITY, &mut Vec::new())?;
+        Ok(draft)
+    }
+
+    /// Writes on until `draft` ends or its log-probability is below `floor`. Where another token
+    /// was likely too, `forks` gains a draft that takes it.
+    pub(super) fn extend(
+        &mut self,
+        draft: &mut Draft,
+        sampler: &mut Sampler,
+        floor: f32,
+        forks: &mut Vec<Draft>,
+    ) -> Result<()> {
+        while draft.ending.is_none() && draft.log_prob >= floor {
+            let context = [self.prompt, &draft.tokens].concat();
+            let (rounds, guesses) = match context.split_at(self.decoder.rewind(&context)).1 {
+                unread @ [_] => {
+                    let guesses = guess(&context);
+                    (self.decoder.read_each(&[unread, guesses].concat(), self.stop)?, guesses)
+                }
+                unread => (vec![self.decoder.read(unread, self.stop)?], [].as_slice()),
+            };
+            for (index, logits) in rounds.iter().enumerate() {
+                let (token, total) = (sampler.pick(logits), sampling::log_sum_exp(logits));
+                let before = std::mem::take(draft);
+                for (other, log_prob) in (0..).zip(logits.iter().map(|logit| logit - total)) {
+                    if other == token {
+                        *draft = self.add(&before, token, log_prob)?;
+                    } else if log_prob > FORK_LOG_PROB {
+                        forks.push(self.add(&before, other, log_prob)?);
+                    }
+                }
+                self.written += u64::from(draft.ending != Some(Ending::EndOfTurn));
+                // The further logits follow from a guess, and hold only if it was right.
+                if draft.ending.is_some() || guesses.get(index) != Some(&token) {
+                    break;
+                }
             }
         }
-        let context = [prompt, &reply].concat();
-        let unread = context.split_at(decoder.rewind(&context)).1;
-        guesses = guess(&context).to_vec();
-        rounds = decoder.read_each(&[unread, &guesses].concat(), stop)?;
-    };
-    let usage = Usage {
-        input_tokens: prompt.len() as u64,
-        cached_tokens: cached as u64,
-        output_tokens: reply.len() as u64,
-    };
-    Ok(Generated { text, cut_off, usage })
+        Ok(())
+    }
+
+    fn add(&self, draft: &Draft, token: u32, log_prob: f32) -> Result<Draft> {
+        let log_prob = draft.log_prob + log_prob;
+        if self.template.ends_reply(token) {
+            return Ok(Draft { log_prob, ending: Some(Ending::EndOfTurn), ..draft.clone() });
+        }
+        let tokens = [draft.tokens.as_slice(), &[token]].concat();
+        let text = self.template.decode(&tokens)?;
+        let is_runaway = tokens.len() >= self.max_tokens
+            || sampling::looping(&tokens).is_some()
+            || repeats_lines(&text);
+        let ending =
+            has_code(&text).then_some(Ending::Code).or(is_runaway.then_some(Ending::CutOff));
+        Ok(Draft { tokens, text, log_prob, ending })
+    }
 }
 
 /// What followed when the context last ended as it does now. Code repeats much of its prompt, and

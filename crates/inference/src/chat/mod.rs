@@ -4,13 +4,14 @@ pub(crate) mod decoder;
 pub(crate) mod generate;
 pub(crate) mod prefix;
 pub(crate) mod quantise;
+mod search;
 pub(crate) mod template;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use sleuth_agent::{
-    Assistant, Events, Model, ModelError, Problem, Profile, Reply, Request, prompts,
+    Assistant, Events, Model, ModelError, Problem, Profile, Reply, Request, Usage, lock, prompts,
 };
 use tokio::sync::Mutex;
 use tokio::time::timeout_at;
@@ -19,6 +20,8 @@ use crate::hub::{Kind, Snapshot};
 use crate::work::{self, Lazy, Stop};
 use crate::{Hub, files};
 use decoder::{Config, Decoder};
+use generate::{Ending, Writer};
+use search::Search;
 use template::Template;
 
 const DEFAULT: &str = "HuggingFaceTB/SmolLM3-3B";
@@ -51,6 +54,7 @@ struct Loaded {
     prefix: Vec<u32>,
     cache: PathBuf,
     decoder: Arc<Mutex<Decoder>>,
+    last_search: std::sync::Mutex<Option<Search>>,
 }
 
 impl LocalChat {
@@ -87,31 +91,11 @@ impl LocalChat {
 
     async fn reply(&self, request: &Request) -> Result<Reply, ModelError> {
         let loaded = self.load().await.map_err(ModelError::Unavailable)?;
-        let model = format!("local:{}", loaded.id);
-        let mut decoder = Arc::clone(&loaded.decoder).lock_owned().await;
-        let Request { system, messages, seed, .. } = request.clone();
-        let generated = work::run("the embedded model failed", move |stop| {
-            let prompt = loaded.template.encode(&system, &messages)?;
-            let room = loaded.context_tokens.saturating_sub(prompt.len());
-            let limits = (room.min(MAX_REPLY_TOKENS), seed);
-            if room < MIN_REPLY_TOKENS {
-                return Ok(None);
-            }
-            if prompt.starts_with(&loaded.prefix) {
-                loaded.read_prefix(&mut decoder, stop)?;
-            }
-            generate::generate(&mut decoder, &loaded.template, &prompt, limits, stop).map(Some)
-        });
-        let generated = generated.await.map_err(ModelError::Refused)?;
-        let generate::Generated { text, cut_off, usage } =
-            generated.ok_or(ModelError::ContextTooLong)?;
-        Ok(Reply {
-            model,
-            message: Assistant { text, ..Assistant::default() },
-            cut_off,
-            usage,
-            cost: Some(0.0),
-        })
+        let (mut decoder, request) =
+            (Arc::clone(&loaded.decoder).lock_owned().await, request.clone());
+        let failure = "the embedded model failed";
+        let reply = work::run(failure, move |stop| loaded.reply(&mut decoder, &request, stop));
+        reply.await.map_err(ModelError::Refused)?.ok_or(ModelError::ContextTooLong)
     }
 }
 
@@ -155,6 +139,46 @@ fn context_tokens(config: &Config) -> usize {
 }
 
 impl Loaded {
+    /// None if the prompt leaves no room for one.
+    fn reply(
+        &self,
+        decoder: &mut Decoder,
+        request: &Request,
+        stop: Stop<'_>,
+    ) -> candle_core::Result<Option<Reply>> {
+        let Request { system, messages, seed, rejected, .. } = request;
+        let (template, prompt) = (&self.template, &self.template.encode(system, messages)?);
+        let max_tokens = self.context_tokens.saturating_sub(prompt.len()).min(MAX_REPLY_TOKENS);
+        if max_tokens < MIN_REPLY_TOKENS {
+            return Ok(None);
+        }
+        let is_task = prompt.starts_with(&self.prefix);
+        if is_task {
+            self.read_prefix(decoder, stop)?;
+        }
+        let cached_tokens = decoder.rewind(prompt) as u64;
+        let mut writer = Writer { decoder, template, prompt, max_tokens, stop, written: 0 };
+        let mut found = None;
+        if is_task && *seed == 0 {
+            let earlier = lock(&self.last_search).take().filter(|_| !rejected.is_empty());
+            let mut search = Search::resume(earlier, prompt);
+            found = search.best(&mut writer, rejected)?;
+            *lock(&self.last_search) = Some(search);
+        }
+        let draft = match found {
+            Some(draft) => draft,
+            None => writer.sample(seed.wrapping_add(rejected.len() as u64))?,
+        };
+        let input_tokens = prompt.len() as u64;
+        Ok(Some(Reply {
+            model: format!("local:{}", self.id),
+            cut_off: draft.ending == Some(Ending::CutOff),
+            message: Assistant { text: draft.text, ..Assistant::default() },
+            usage: Usage { input_tokens, cached_tokens, output_tokens: writer.written },
+            cost: Some(0.0),
+        }))
+    }
+
     fn read_prefix(&self, decoder: &mut Decoder, stop: Stop<'_>) -> candle_core::Result<()> {
         prefix::read(decoder, &self.prefix, &self.cache, stop)
     }
@@ -197,6 +221,7 @@ impl Loaded {
             prefix,
             cache: snapshot.cache,
             decoder,
+            last_search: Default::default(),
         })
     }
 }

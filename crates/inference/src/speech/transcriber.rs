@@ -116,7 +116,6 @@ impl Transcriber {
 }
 
 fn log_chance(logits: &[f32], token: u32) -> f32 {
-    let (_, top) = sampling::likeliest(logits);
-    let total: f32 = logits.iter().map(|logit| (logit - top).exp()).sum();
-    logits.get(token as usize).map_or(f32::NEG_INFINITY, |logit| logit - top - total.ln())
+    let total = sampling::log_sum_exp(logits);
+    logits.get(token as usize).map_or(f32::NEG_INFINITY, |logit| logit - total)
 }

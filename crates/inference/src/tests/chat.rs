@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use sleuth_agent::{Assistant, Message, Model, ModelError, Reply, Request, text};
+use sleuth_agent::{Assistant, Message, Model, ModelError, Reply, Request, prompts, text};
 use tempfile::TempDir;
 use tokio::time::Instant;
 
@@ -56,6 +56,30 @@ async fn a_real_model_writes_a_block_and_reuses_its_cache() {
     assert!(matches!(ask(&model, &late).await, Err(ModelError::OutOfTime(_))));
     assert_eq!(ask(&model, &request(&"1 ".repeat(4000))).await, Err(ModelError::ContextTooLong));
     assert_eq!(ask(&model, &same).await.unwrap().message, first.message);
+}
+
+#[tokio::test]
+async fn a_real_model_gives_another_program_for_each_that_failed() {
+    let model = LocalChat::new(real_hub(), Some(SMOL));
+    let mut messages = prompts::small_examples(0);
+    messages.push(Message::user(
+        "df has 8 rows:\n'Town': text, e.g. 'Ely'\n'Shops': integer, 1 to 9\n\
+         Question: how many towns have more than 3 shops?",
+    ));
+    let system = prompts::SMALL.trim_end().to_owned();
+    let mut task = Request { system, messages, ..request("") };
+    for _ in 0..3 {
+        let code = ask(&model, &task).await.unwrap().message.text;
+        assert!(has_code(&code) && !task.rejected.contains(&code), "{code}");
+        task.rejected.push(code);
+    }
+
+    // As when another question came in between.
+    let (afresh, first) = (LocalChat::new(real_hub(), Some(SMOL)), task.rejected[0].clone());
+    let code = ask(&afresh, &task).await.unwrap().message.text;
+    assert!(has_code(&code) && !task.rejected.contains(&code), "{code}");
+    task.rejected.clear();
+    assert_eq!(ask(&model, &task).await.unwrap().message.text, first);
 }
 
 #[tokio::test]

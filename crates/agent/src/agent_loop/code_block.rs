@@ -1,6 +1,7 @@
 //! Runs a fenced block. It was no call to the model's provider, so its result goes back as the
 //! user's text.
 
+use regex::Regex;
 use tokio::time::Instant;
 
 use super::{Agent, Step};
@@ -12,6 +13,7 @@ const QUOTED_ERROR_CHARS: usize = 200;
 
 impl Agent<'_> {
     pub(super) async fn run_block(&mut self, code: &str, deadline: Instant) -> Step {
+        let code = &select_rows_by_loc(code);
         let words = || code.split(|c: char| !c.is_alphanumeric() && c != '_');
         let is_used = |(name, _): &(String, String)| words().any(|word| word == name);
         let loads = self.history.unloaded.iter().filter(|table| is_used(table));
@@ -49,4 +51,11 @@ impl Agent<'_> {
         let problem = format!("the model's code failed {MAX_SAME_ERROR} times with {error}");
         Step::Stuck(Problem::new(problem).hint("name the columns to use, or try a stronger model"))
     }
+}
+
+/// `df[df['x'].idxmax()]` asks pandas for a column. A small model means the row, and writes it so
+/// in every other program that it tries.
+fn select_rows_by_loc(code: &str) -> String {
+    let pattern = Regex::new(r"\b(df\w*)(\[\w+\[[^\[\]]+\]\.idxm(?:ax|in)\(\)\])");
+    pattern.map_or(code.into(), |pattern| pattern.replace_all(code, "$1.loc$2").into())
 }

@@ -105,3 +105,10 @@ async fn spellings_of_yes_are_evened_out_and_units_and_short_forms_are_shown() {
          'Party': text, one of 'Workers Alliance', 'Farmers Union', 'Ind.', 'Coastal League'",
     );
 }
+
+#[tokio::test]
+async fn the_row_with_the_largest_value_is_found_without_loc() {
+    let (_model, sleuth) = small("answer(df[df['Units'].idxmax()]['Shop'])").await;
+    let ran = sleuth.write("o.csv", ORDERS).run(&["ask", "Who sold most?", "-f", "o.csv"]).await;
+    assert_eq!(ran.exits(0).stdout, "South\n");
+}

@@ -53,7 +53,8 @@ def text_values(cells: pd.Series, asked: set[str], is_named: bool) -> str:
     room = LIST_CHARS if is_named or best else LIST_CHARS // 2
     if len(values) < len(cells) and len("', '".join(values)) <= room:
         return "one of " + ", ".join(map(repr, values))
-    named = sorted((it for it in values if scores[it] > best / 4), key=lambda it: -scores[it])
+    totals = [it for it in values if re.fullmatch(r"(?i)(grand )?totals?:?", it)]
+    named = totals + sorted((it for it in values if scores[it] > best / 4), key=lambda it: -scores[it])
     if named:
         return "e.g. " + ", ".join(shown(it, asked, VALUE_CHARS) for it in named[:MOST_MENTIONED])
     return "e.g. " + ", ".join(shown(it, asked, 30) for it in values[: 3 if is_named else 1])
@@ -61,7 +62,7 @@ def text_values(cells: pd.Series, asked: set[str], is_named: bool) -> str:
 
 def unit(written: str) -> str:
     """Shown a cell as it was written, the model would parse the column again."""
-    if re.fullmatch(r"\d+(?:st|nd|rd|th)", written):
+    if re.fullmatch(r"T?\d+(?:st|nd|rd|th)|[#T]\d+", written):
         return " (1 is 1st)"
     if "%" in written:
         return " (in percent)"

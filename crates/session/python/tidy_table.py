@@ -8,7 +8,8 @@ import pandas as pd
 NO_VALUE = r"(?i)[-\u2013\u2014?.*%$\s]*|n/?a|n\.a\.|nan|null|none|unknown|missing|tb[acd]"
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
 DIGITS = r"(?:\d+(?:[,.' ]\d{3}|,\d\d(?=,))*(?:[.,]\d+)?|\.\d+)"
-NUMBER = rf"[-+\u2212\u2013(~ ]*{CURRENCY}?[-\u2212( ]*{DIGITS}"
+# A place may be written as #4, or as T4 where it is shared.
+NUMBER = rf"(?:[#T](?=\d\d?(?!\d)))?[-+\u2212\u2013(~ ]*{CURRENCY}?[-\u2212( ]*{DIGITS}"
 # What may follow a number and tell nothing more.
 TRIMMINGS = (
     rf" ?(?:[kKMB]|bn|thousand|million|billion|st|nd|rd|th|%|{CURRENCY})?[).%*†‡]*(?:\[\w+\])*"
@@ -22,6 +23,7 @@ DATE = (
     rf"|{MONTH} {DAY},? \d{{4}})(?:[ T][\d:.]+Z?)?"
 )
 YEARS = r"(?i)[12]\d{3} ?[-\u2013\u2014] ?(?:[12]\d{3}|present)"
+SCORE = r"(?:[WLDT],? )?(\d{1,3}) ?[-\u2013] ?(\d{1,3})(?: ?\(?[A-Za-z].{0,9})?"
 MOST_CATEGORIES = 60
 
 
@@ -88,6 +90,8 @@ class Tidier:
             self.parse_dates(own, cells)
         elif cells.str.fullmatch(YEARS).mean() >= 0.8:
             self.split_years(column)
+        elif cells.str.fullmatch(SCORE).mean() >= 0.8:
+            self.split_pairs(column)
         elif not self.parse_numbers(column, cells):
             self.unify_case(own, cells)
 
@@ -108,6 +112,13 @@ class Tidier:
         self.add(f"{start} = pd.to_numeric({text}.str.extract(r'^(\\d{{4}})')[0])")
         self.add(f"{end} = pd.to_numeric({text}.str.extract(r'\\D(\\d{{4}})$')[0])")
         self.add(f"{length} = {end} - {start}")
+
+    def split_pairs(self, column: str) -> None:
+        """Scores, records and ranges."""
+        added = [f"{column} left", f"{column} right"]
+        if not any(name in self.frame for name in added):
+            pairs = f"{self.name}[{column!r}].str.extract(r'(\\d+) ?[-\u2013] ?(\\d+)')"
+            self.add(f"{self.name}[{added!r}] = {pairs}.apply(pd.to_numeric)")
 
     def parse_numbers(self, column: str, cells: pd.Series) -> bool:
         """Where the text says more than its numbers do, both get a column."""

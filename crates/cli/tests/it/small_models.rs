@@ -112,3 +112,29 @@ async fn the_row_with_the_largest_value_is_found_without_loc() {
     let ran = sleuth.write("o.csv", ORDERS).run(&["ask", "Who sold most?", "-f", "o.csv"]).await;
     assert_eq!(ran.exits(0).stdout, "South\n");
 }
+
+const SEASON: &str = "Rank,Result,Driver\n#4,W 21–7,Ito\nT2,L 3–10,Abe\n9,W 14-13 (OT),Ito\n";
+
+#[tokio::test]
+async fn scores_are_split_and_shared_places_are_numbers() {
+    let (_model, sleuth) =
+        small("answer([(df['Result left'] - df['Result right']).sum(), df['Rank'].sum()])").await;
+    let ran = sleuth.write("s.csv", SEASON).run(&["ask", "How did it go?", "-f", "s.csv"]).await;
+    assert_eq!(ran.exits(0).stdout, "[8,15]\n");
+}
+
+#[tokio::test]
+async fn a_name_in_no_cell_is_the_subject_only_where_it_was_sought_among_numbers() {
+    for (filter, expected) in [
+        ("df['Rank'] == 'Uno'", "3\n"),
+        ("(df['Rank'] == 'Uno') & (df['Rank'] < 5)", "2\n"),
+        ("df['Driver'] == 'Uno'", "0\n"),
+        ("df['Rank'] == 'Ito'", "0\n"),
+    ] {
+        let (_model, sleuth) = small(&format!("answer(len(df[{filter}]))")).await;
+        sleuth.write("s.csv", SEASON);
+        let ran = sleuth.run(&["ask", "How often did uno or ito race?", "-f", "s.csv"]).await;
+        assert_eq!(ran.exits(0).stdout, expected, "{filter}");
+        assert_eq!(ran.stderr.contains("No cell names Uno"), expected != "0\n", "{}", ran.stderr);
+    }
+}

@@ -62,6 +62,7 @@ bench: $(BUILD) $(PEERS)/ready
 	python3 bench/evaluation.py "$(SLEUTH)"
 	python3 bench/load.py "$(SLEUTH)"
 	python3 bench/chaos.py "$(SLEUTH)"
+	python3 bench/memory.py "$(SLEUTH)"
 ifneq ($(DATA),)
 	PATH="$(PEERS)/bin:$$PATH" python3 bench/formats.py "$(SLEUTH)" "$(DATA)"
 	python3 bench/folder.py "$(SLEUTH)" "$(DATA)/research"

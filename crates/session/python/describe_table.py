@@ -54,8 +54,8 @@ def text_values(cells: pd.Series, asked: set[str], is_named: bool) -> str:
     if len(values) < len(cells) and len("', '".join(values)) <= room:
         return "one of " + ", ".join(map(repr, values))
     totals = [it for it in values if re.fullmatch(r"(?i)(grand )?totals?:?", it)]
-    named = totals + sorted((it for it in values if scores[it] > best / 4), key=lambda it: -scores[it])
-    if named:
+    alike = sorted((it for it in values if scores[it] > best / 4), key=lambda it: -scores[it])
+    if named := totals + alike:
         return "e.g. " + ", ".join(shown(it, asked, VALUE_CHARS) for it in named[:MOST_MENTIONED])
     return "e.g. " + ", ".join(shown(it, asked, 30) for it in values[: 3 if is_named else 1])
 

@@ -1,10 +1,11 @@
 //! Runs a fenced block. It was no call to the model's provider, so its result goes back as the
 //! user's text.
 
+use regex::Regex;
 use tokio::time::Instant;
 
-use super::{Agent, Step, repair};
-use crate::{ActionMode, Message, Part, Problem, ToolCall, prompts, text};
+use super::{Agent, Step};
+use crate::{ActionMode, Problem, ToolCall, prompts, text};
 
 /// The embedded model does not recover from an error that it has met this often.
 const MAX_SAME_ERROR: usize = 3;
@@ -12,7 +13,7 @@ const QUOTED_ERROR_CHARS: usize = 200;
 
 impl Agent<'_> {
     pub(super) async fn run_block(&mut self, code: &str, deadline: Instant) -> Step {
-        let code = &*self.repair(code);
+        let code = &*select_row_by_loc(code);
         let words = || code.split(|c: char| !c.is_alphanumeric() && c != '_');
         let is_used = |(name, _): &(String, String)| words().any(|word| word == name);
         let loads = self.history.unloaded.iter().filter(|table| is_used(table));
@@ -36,23 +37,6 @@ impl Agent<'_> {
         output.ending.map_or(Step::Acted, Step::Ended)
     }
 
-    fn repair(&self, code: &str) -> String {
-        let code = repair::select_row_by_loc(code);
-        let prompt = self.history.messages.iter().rev().find_map(|message| match message {
-            Message::User { parts } => parts.first().map(Part::as_text),
-            _ => None,
-        });
-        match repair::drop_filter_by_subject(&code, &prompt.unwrap_or_default()) {
-            Some((code, name)) => {
-                self.events.notice(&format!(
-                    "No cell names {name}, so all rows are taken to be about {name}."
-                ));
-                code
-            }
-            None => code,
-        }
-    }
-
     fn reject(&mut self, output: &str) -> Step {
         let output = output.trim_end_matches(prompts::REPEATED.trim_end());
         let names_error =
@@ -67,4 +51,11 @@ impl Agent<'_> {
         let problem = format!("the model's code failed {MAX_SAME_ERROR} times with {error}");
         Step::Stuck(Problem::new(problem).hint("name the columns to use, or try a stronger model"))
     }
+}
+
+/// `df[df['x'].idxmax()]` asks pandas for a column, where a small model means the row. A whole row
+/// is seldom the answer, so one that closes a call is left to fail.
+pub(super) fn select_row_by_loc(code: &str) -> String {
+    let pattern = Regex::new(r"\b(df\w*)(\[\w+\[[^\[\]]+\]\.idxm(?:ax|in)\(\)\](?:[^)]|$))");
+    pattern.map_or(code.into(), |pattern| pattern.replace_all(code, "$1.loc$2").into())
 }

@@ -1,7 +1,6 @@
 //! The loop: ask the model, parse its reply, execute it, until an answer or the end of the budget.
 
 mod code_block;
-mod repair;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

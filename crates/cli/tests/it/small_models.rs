@@ -122,19 +122,3 @@ async fn scores_are_split_and_shared_places_are_numbers() {
     let ran = sleuth.write("s.csv", SEASON).run(&["ask", "How did it go?", "-f", "s.csv"]).await;
     assert_eq!(ran.exits(0).stdout, "[8,15]\n");
 }
-
-#[tokio::test]
-async fn a_name_in_no_cell_is_the_subject_only_where_it_was_sought_among_numbers() {
-    for (filter, expected) in [
-        ("df['Rank'] == 'Uno'", "3\n"),
-        ("(df['Rank'] == 'Uno') & (df['Rank'] < 5)", "2\n"),
-        ("df['Driver'] == 'Uno'", "0\n"),
-        ("df['Rank'] == 'Ito'", "0\n"),
-    ] {
-        let (_model, sleuth) = small(&format!("answer(len(df[{filter}]))")).await;
-        sleuth.write("s.csv", SEASON);
-        let ran = sleuth.run(&["ask", "How often did uno or ito race?", "-f", "s.csv"]).await;
-        assert_eq!(ran.exits(0).stdout, expected, "{filter}");
-        assert_eq!(ran.stderr.contains("No cell names Uno"), expected != "0\n", "{}", ran.stderr);
-    }
-}

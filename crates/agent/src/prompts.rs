@@ -40,6 +40,7 @@ prompts! {
     SMALL = "small",
     SMALL_EXAMPLE = "small_example",
     SMALL_MORE_EXAMPLES = "small_more_examples",
+    SMALL_THINKING = "small_thinking",
     SOLVER = "solver",
     UNFETCHED = "unfetched",
     VARIABLES_KEPT = "variables_kept",

@@ -52,6 +52,19 @@ impl Writer<'_> {
         Ok(draft)
     }
 
+    /// Finishes `draft` with the likeliest tokens, as the reply to another prompt.
+    pub(super) fn continue_from(
+        &mut self,
+        prompt: &[u32],
+        mut draft: Draft,
+        max_tokens: usize,
+    ) -> Result<Draft> {
+        let mut other = Writer { decoder: self.decoder, prompt, max_tokens, ..*self };
+        other.extend(&mut draft, &mut Sampler::new(0), f32::NEG_INFINITY, &mut Vec::new())?;
+        self.written = other.written;
+        Ok(draft)
+    }
+
     /// Writes on until `draft` ends or its log-probability is below `floor`. Where another token
     /// was likely too, `forks` gains a draft that takes it.
     pub(super) fn extend(

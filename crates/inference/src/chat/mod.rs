@@ -6,6 +6,7 @@ pub(crate) mod prefix;
 pub(crate) mod quantise;
 mod search;
 pub(crate) mod template;
+mod thinking;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,7 +21,7 @@ use crate::hub::{Kind, Snapshot};
 use crate::work::{self, Lazy, Stop};
 use crate::{Hub, files};
 use decoder::{Config, Decoder};
-use generate::{Ending, Writer};
+use generate::{Draft, Ending, Writer};
 use search::Search;
 use template::Template;
 
@@ -158,13 +159,7 @@ impl Loaded {
         }
         let cached_tokens = decoder.rewind(prompt) as u64;
         let mut writer = Writer { decoder, template, prompt, max_tokens, stop, written: 0 };
-        let mut found = None;
-        if is_task && *seed == 0 {
-            let earlier = lock(&self.last_search).take().filter(|_| !rejected.is_empty());
-            let mut search = Search::resume(earlier, prompt);
-            found = search.best(&mut writer, rejected)?;
-            *lock(&self.last_search) = Some(search);
-        }
+        let found = if is_task && *seed == 0 { self.program(&mut writer, request)? } else { None };
         let draft = match found {
             Some(draft) => draft,
             None => writer.sample(seed.wrapping_add(rejected.len() as u64))?,
@@ -177,6 +172,33 @@ impl Loaded {
             usage: Usage { input_tokens, cached_tokens, output_tokens: writer.written },
             cost: Some(0.0),
         }))
+    }
+
+    /// One that the model is sure of, or else one that it has thought about, or else its likeliest.
+    fn program(
+        &self,
+        writer: &mut Writer<'_>,
+        Request { messages, rejected, deadline, .. }: &Request,
+    ) -> candle_core::Result<Option<Draft>> {
+        let earlier = lock(&self.last_search).take().filter(|_| !rejected.is_empty());
+        let (mut search, mut found) = (Search::resume(earlier, writer.prompt), None);
+        let own = messages.strip_prefix(prompts::small_examples(self.context_tokens).as_slice());
+        if let Some(own) = own.filter(|_| !search.has_thought)
+            && let Some(prompt) = thinking::prompt(writer, own, *deadline)?
+        {
+            found = search.sure(writer, rejected)?;
+            if found.is_none() {
+                search.has_thought = true;
+                found =
+                    thinking::program(writer, &prompt)?.filter(|it| !rejected.contains(&it.text));
+            }
+        }
+        if found.is_none() {
+            self.read_prefix(writer.decoder, writer.stop)?;
+            found = search.best(writer, rejected)?;
+        }
+        *lock(&self.last_search) = Some(search);
+        Ok(found)
     }
 
     fn read_prefix(&self, decoder: &mut Decoder, stop: Stop<'_>) -> candle_core::Result<()> {

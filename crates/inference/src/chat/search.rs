@@ -41,8 +41,8 @@ impl Search {
         })
     }
 
-    /// The likeliest program that is not `rejected`, if the model is sure of it. Programs that name
-    /// the same columns and values count as one, since they mostly differ in style.
+    /// The likeliest program that is not `rejected`, if it is likely or has no rival. Programs that
+    /// name the same columns and values count as one, since they mostly differ in style.
     pub(super) fn sure(
         &mut self,
         writer: &mut Writer<'_>,
@@ -50,15 +50,16 @@ impl Search {
     ) -> Result<Option<Draft>> {
         self.spent = 0;
         loop {
-            if let Some(best) = self.likeliest(rejected) {
-                let alike =
-                    self.programs.iter().filter(|it| strings(&it.text) == strings(&best.text));
-                if alike.map(|program| program.log_prob.exp()).sum::<f32>() >= SURE {
-                    return Ok(Some(best));
-                }
+            let best = self.likeliest(rejected).filter(|best| best.log_prob > SUPPORT_LOG_PROB);
+            let named = best.as_ref().map(|best| strings(&best.text));
+            let (alike, rivals): (Vec<_>, Vec<_>) =
+                self.programs.iter().partition(|it| Some(strings(&it.text)) == named);
+            if alike.iter().map(|program| program.log_prob.exp()).sum::<f32>() >= SURE {
+                return Ok(best);
             }
+            let has_rival = !rivals.is_empty();
             let Some(draft) = self.next(SUPPORT_LOG_PROB, TOKENS_TO_IMPROVE) else {
-                return Ok(None);
+                return Ok(best.filter(|_| !has_rival));
             };
             self.extend(writer, draft, SUPPORT_LOG_PROB)?;
         }

@@ -10,7 +10,7 @@ use super::generate::{Draft, Ending, Writer};
 use super::template::THOUGHT_END;
 
 /// Left to itself, the model goes on doubting for minutes.
-const THOUGHT_TOKENS: usize = 300;
+const THOUGHT_TOKENS: usize = 256;
 const CODE_TOKENS: usize = 200;
 /// The conversation is read again, since the worked examples make thinking slower and worse.
 const MAX_PROMPT_TOKENS: usize = 1_200;

@@ -6,6 +6,7 @@ mod hub;
 mod mirror;
 mod retrieval;
 mod speech;
+mod thinking;
 mod tiny;
 mod voice;
 mod work;

@@ -88,7 +88,7 @@ bench-models: $(BUILD) $(MODEL_PEERS)/ready
 ifneq ($(DATA),)
 	python3 bench/tables.py "$(SLEUTH)" "$(DATA)/tables"
 	python3 bench/tables.py "$(SLEUTH)" "$(DATA)/finance" --scorer tolerant --by answer_type
-	$(EXAMPLE) retrieval_quality -- "$(DATA)/retrieval"
+	$(EXAMPLE) retrieval_quality -- "$(DATA)/retrieval" 200
 endif
 
 lint: $(TOOLS)/ready

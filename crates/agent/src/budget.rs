@@ -17,7 +17,7 @@ pub struct Budget {
 
 impl Budget {
     /// The moment at which ordinary steps stop, to leave time for the last call.
-    pub(crate) fn last_call_time(&self) -> Instant {
+    pub fn last_call_time(&self) -> Instant {
         let left = self.deadline.saturating_duration_since(Instant::now());
         self.deadline - (left / 5).min(Duration::from_secs(25))
     }

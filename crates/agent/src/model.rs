@@ -48,6 +48,8 @@ pub struct Request {
     pub seed: u64,
     /// Replies that failed. The embedded model gives its likeliest other one.
     pub rejected: Vec<String>,
+    /// The start of a code block, with which the embedded model must start its reply.
+    pub prefill: &'static str,
     pub deadline: Instant,
 }
 
@@ -61,6 +63,7 @@ impl Request {
             tool_choice: ToolChoice::Auto,
             seed: 0,
             rejected: Vec::new(),
+            prefill: "",
             deadline,
         }
     }
@@ -80,6 +83,8 @@ pub struct Reply {
     pub message: Assistant,
     /// The reply hit the output limit.
     pub cut_off: bool,
+    /// The embedded model gave this reply a probability of under a half.
+    pub unsure: bool,
     pub usage: Usage,
     /// In US dollars, where it is known.
     pub cost: Option<f64>,

@@ -40,7 +40,6 @@ prompts! {
     SMALL = "small",
     SMALL_EXAMPLE = "small_example",
     SMALL_MORE_EXAMPLES = "small_more_examples",
-    SMALL_THINKING = "small_thinking",
     SOLVER = "solver",
     UNFETCHED = "unfetched",
     VARIABLES_KEPT = "variables_kept",
@@ -49,6 +48,9 @@ prompts! {
     VERIFIER = "verifier",
     VERIFY_THIS = "verify_this",
     VISION = "vision",
+    VOTE = "vote",
+    VOTE_PANDAS = "vote_pandas",
+    VOTE_SQL = "vote_sql",
     WRONG_ANSWER = "wrong_answer",
 }
 

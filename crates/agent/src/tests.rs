@@ -40,7 +40,14 @@ impl Model for Script {
             usage: usage(self.discarded_tokens),
             cost: None,
         });
-        Ok(Reply { model: String::new(), message, cut_off, usage: usage(10), cost: None })
+        Ok(Reply {
+            model: String::new(),
+            message,
+            cut_off,
+            unsure: false,
+            usage: usage(10),
+            cost: None,
+        })
     }
 }
 

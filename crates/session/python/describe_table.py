@@ -12,6 +12,11 @@ MOST_SEARCHED = 5_000
 VALUE_CHARS = 60
 # A column's values are all shown if they fit this, or half of it where the question names none.
 LIST_CHARS = 90
+ROWS_CHARS, CELL_CHARS = 900, 40
+LEAST_ROWS, MOST_RANKED = 3, 1_000
+# Rows take time to read, and of a table this long a few tell as much as twenty.
+LONG_TABLE, LONG_TABLE_CHARS = 60, 300
+DASHES = list("-\u2013\u2014\u2015\u2212")
 COMMON_WORDS = (
     "the and for are was were how many much what which who when where that this with from than "
     "more less has have had did does not all any each there their its number total times between "
@@ -31,7 +36,8 @@ def mention(value: str, asked: set[str]) -> float:
     for word in own - asked if len(own) <= 6 else ():
         alike = [other for other in asked if len(word) > 4 and other[:2] == word[:2]]
         is_short = f"{word}." in value.lower() and any(it.startswith(word) for it in asked)
-        if (is_short and len(word) > 2) or difflib.get_close_matches(word, alike, 1, 0.8):
+        shares_stem = any(other[:5] == word[:5] and len(own) <= 2 for other in alike)
+        if (is_short and len(word) > 2) or shares_stem or difflib.get_close_matches(word, alike, 1, 0.8):
             shared.add(word)
     is_telling = shared == own or any(len(word) > 3 for word in shared)
     return len(shared) ** 2 / len(own) if shared and is_telling else 0
@@ -74,7 +80,7 @@ def unit(written: str) -> str:
 
 def column_line(name: Any, column: pd.Series, asked: set[str], written: str | None) -> str:
     cells, types = column.dropna(), pd.api.types
-    if cells.empty:
+    if cells.isin(DASHES).all():
         return f"{name!r}: empty"
     if types.is_bool_dtype(cells):
         return f"{name!r}: boolean"
@@ -94,15 +100,49 @@ def is_spare(column: pd.Series, asked: set[str]) -> bool:
     return not any(word.isalpha() for word in held & asked)
 
 
-def describe(
-    frame: pd.DataFrame, question: str, written: dict[str, str], originals: list[str]
-) -> list[str]:
+def shown_columns(frame: pd.DataFrame, asked: set[str], originals: list[str]) -> pd.DataFrame:
     """Of a wide table, the columns that the question names come before the first ones."""
-    asked, names = words(question), list(frame.columns)
+    names = list(frame.columns)
     spare = [name for name in originals if is_spare(frame[name], asked)]
     places = [at for at, name in enumerate(names) if name not in spare]
     places.sort(key=lambda at: (at > 0, -mention(str(names[at]), asked)))
-    return [
-        column_line(names[at], frame.iloc[:, at], asked, written.get(names[at]))
-        for at in sorted(places[:MOST_COLUMNS])
-    ]
+    return frame.iloc[:, sorted(places[:MOST_COLUMNS])]
+
+
+def cell_text(cell: Any) -> str:
+    if pd.isna(cell) is True:
+        return ""
+    if isinstance(cell, float):
+        return f"{cell:.12g}"
+    return " ".join(str(cell).removesuffix(" 00:00:00").split())[:CELL_CHARS]
+
+
+def sample_rows(frame: pd.DataFrame, asked: set[str]) -> str:
+    """As many as fit. Those that the question names are chosen first."""
+    rows = ["|".join(map(cell_text, row)) for row in frame.head(MOST_RANKED).itertuples(False)]
+    kept: list[int] = []
+    room = LONG_TABLE_CHARS if len(frame) > LONG_TABLE else ROWS_CHARS
+    for at in sorted(range(len(rows)), key=lambda at: -len(words(rows[at]) & asked)):
+        room -= len(rows[at]) + 1
+        if room < 0 and len(kept) >= LEAST_ROWS:
+            break
+        kept.append(at)
+    part = f". {len(kept)} of them" if len(kept) < len(frame) else ""
+    title, header = f"The table df has {len(frame)} rows{part}:", "|".join(map(str, frame.columns))
+    return "\n".join([title, header, *(rows[at] for at in sorted(kept))])
+
+
+def schema(frame: pd.DataFrame) -> str:
+    types = {"b": "BOOLEAN", "i": "REAL", "u": "REAL", "f": "REAL", "M": "DATE"}
+    columns = (f'"{name}" {types.get(it.kind, "TEXT")}' for name, it in frame.dtypes.items())
+    return f"CREATE TABLE df ({', '.join(columns)});"
+
+
+def describe(
+    frame: pd.DataFrame, question: str, written: dict[str, str], originals: list[str]
+) -> tuple[list[str], dict[str, str]]:
+    """A line for each column, and the table as the vote's prompts show it."""
+    asked = words(question)
+    frame = shown_columns(frame, asked, originals)
+    lines = [column_line(name, cells, asked, written.get(str(name))) for name, cells in frame.items()]
+    return lines, {"rows": sample_rows(frame, asked), "schema": schema(frame)}

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-NO_VALUE = r"(?i)[-\u2013\u2014?.*%$\s]*|n/?a|n\.a\.|nan|null|none|unknown|missing|tb[acd]"
+NO_VALUE = r"(?i)[-\u2010-\u2015\u2212?.*%$\s]*|n/?a|n\.a\.|nan|null|none|unknown|missing|tb[acd]"
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
 DIGITS = r"(?:\d+(?:[,.' ]\d{3}|,\d\d(?=,))*(?:[.,]\d+)?|\.\d+)"
 # A place may be written as #4, or as T4 where it is shared.
@@ -23,8 +23,26 @@ DATE = (
     rf"|{MONTH} {DAY},? \d{{4}})(?:[ T][\d:.]+Z?)?"
 )
 YEARS = r"(?i)[12]\d{3} ?[-\u2013\u2014] ?(?:[12]\d{3}|present)"
-SCORE = r"(?:[WLDT],? )?(\d{1,3}) ?[-\u2013] ?(\d{1,3})(?: ?\(?[A-Za-z].{0,9})?"
+PAIR = "(\\d+) ?[-\u2013] ?(\\d+)"
+SCORE = r"(?:[WLDT],? )?\d{1,3} ?[-\u2013] ?\d{1,3}(?: ?\(?[A-Za-z].{0,9})?"
+NAMES_MONTH = rf"(?i)\d {MONTH}(?:\W|$)"
 MOST_CATEGORIES = 60
+
+
+def is_rating(cells: pd.Series) -> bool:
+    """Whether all are marks out of the same number, as in 7.5/10."""
+    scales = cells.str.extract(r"^[\d.]+ ?/ ?(5|10|20|100)$")[0]
+    return bool(scales.notna().all() and scales.nunique() == 1)
+
+
+def is_in_two_units(cells: pd.Series) -> bool:
+    """Whether each gives one measure twice, as in 120 m (394 ft)."""
+    pairs = cells.head(100).str.replace(",", "").str.extract(r"^(\d*\.?\d+)[^\d.]+(\d*\.?\d+)\D*$")
+    first, second = pairs[0].astype(float), pairs[1].astype(float)
+    ratios = (second / first).dropna()
+    if len(ratios) < len(pairs) * 0.8 or first.nunique() < 3 or 0.95 < ratios.median() < 1.05:
+        return False
+    return bool((ratios / ratios.median()).between(0.95, 1.05).mean() >= 0.9)
 
 
 class Tidier:
@@ -54,11 +72,15 @@ class Tidier:
         self.lines += lines
 
     def tidy(self) -> None:
+        if len(self.frame.columns) > 1 and (self.frame == self.frame.columns).all(axis=1).any():
+            is_row = f"({self.name} != {self.name}.columns).any(axis=1)"
+            self.add(f"{self.name} = {self.name}[{is_row}].copy()  # without repeated headers")
+        loading = list(self.lines)
         self.tidy_columns()
         if self.ends_in_total():
             # Afresh, since that row's label may have made a column look like text.
-            self.lines, self.written, self.originals = self.lines[:1], {}, []
-            exec(self.lines[0], self.names)
+            self.lines, self.written, self.originals = loading, {}, []
+            exec("\n".join(loading), self.names)
             self.add(f"{self.name} = {self.name}.iloc[:-1].copy()  # without the row of totals")
             self.tidy_columns()
 
@@ -90,8 +112,8 @@ class Tidier:
             self.parse_dates(own, cells)
         elif cells.str.fullmatch(YEARS).mean() >= 0.8:
             self.split_years(column)
-        elif cells.str.fullmatch(SCORE).mean() >= 0.8:
-            self.split_pairs(column)
+        elif (cells.str.fullmatch(SCORE) & ~cells.str.contains(NAMES_MONTH)).mean() >= 0.8:
+            self.split_pairs(column, cells)
         elif not self.parse_numbers(column, cells):
             self.unify_case(own, cells)
 
@@ -113,20 +135,29 @@ class Tidier:
         self.add(f"{end} = pd.to_numeric({text}.str.extract(r'\\D(\\d{{4}})$')[0])")
         self.add(f"{length} = {end} - {start}")
 
-    def split_pairs(self, column: str) -> None:
-        """Scores, records and ranges."""
-        added = [f"{column} left", f"{column} right"]
+    def split_pairs(self, column: str, cells: pd.Series) -> None:
+        """Scores, records and ranges. A running record is left whole, since it would be summed."""
+        parts = ("left", "right")
+        if re.search(r"(?i)\brecord\b|\bw\W+l\b", column):
+            steps = cells.str.extract(PAIR).astype(float).diff().sum(axis=1)
+            if (steps == 1).mean() >= 0.7:
+                return
+            parts = ("wins", "losses")
+        added = [f"{column} {part}" for part in parts]
         if not any(name in self.frame for name in added):
-            pairs = f"{self.name}[{column!r}].str.extract(r'(\\d+) ?[-\u2013] ?(\\d+)')"
+            pairs = f"{self.name}[{column!r}].str.extract(r'{PAIR}')"
             self.add(f"{self.name}[{added!r}] = {pairs}.apply(pd.to_numeric)")
 
     def parse_numbers(self, column: str, cells: pd.Series) -> bool:
         """Where the text says more than its numbers do, both get a column."""
-        numbers = cells[cells.str.match(NUMBER) & ~cells.str.match(NOT_ONE_NUMBER)]
-        numbers = numbers[~numbers.str.contains(rf"(?i)\d {MONTH}(?:\W|$)")]
+        numbers = cells[cells.str.match(NUMBER) & ~cells.str.contains(NAMES_MONTH)]
+        if not (is_rating(cells) or is_in_two_units(numbers)):
+            numbers = numbers[~numbers.str.match(NOT_ONE_NUMBER)]
         if len(numbers) < len(cells) * 0.6:
             return False
         rests = numbers.str.replace(f"^{NUMBER}(?:{TRIMMINGS}(?!\\w))?", "", n=1, regex=True)
+        if is_in_two_units(numbers):
+            rests = rests.str.replace(r"\W*\d.*", "", regex=True)
         units = set(rests.str.strip().str.lower()) - {""}
         is_label = len(units) > 1 and rests.str.match(r"[^(]*[^\W\d]").mean() > 0.5
         target, text = f"{column} number" if is_label else column, f"{column} text"
@@ -168,7 +199,11 @@ class Tidier:
         years = sum(bool(re.search(r"(19|20)\d\d", str(column))) for column in frame.columns)
         if len(frame) < 3 or years >= 2:
             return False
-        labels = (re.fullmatch(r"(?i)(grand )?totals?:?", str(cell)) for cell in frame.iloc[-1])
         numbers = frame.select_dtypes("number")
-        sums, last = numbers.iloc[:-1].sum(), numbers.iloc[-1]
-        return any(labels) and bool(((sums - last).abs() <= last.abs() * 0.02).any())
+        above, last = numbers.iloc[:-1], numbers.iloc[-1]
+        gaps = (above.sum() - last).abs()
+        if any(re.fullmatch(r"(?i)(grand )?totals?:?", str(cell)) for cell in frame.iloc[-1]):
+            return bool((gaps <= last.abs() * 0.02).any())
+        # Under another label, the sums must be too exact for chance.
+        sums = last[(gaps < 0.01) & ((above > 0).sum() >= 3) & (above.nunique() >= 3)]
+        return bool(sums.prod() >= 100)

@@ -14,6 +14,7 @@ mod services;
 mod session;
 mod tools;
 pub mod urls;
+mod vote;
 
 pub use databases::Databases;
 pub use evidence::{ContextItem, Evidence, gathering_deadline};

@@ -35,7 +35,7 @@ fn only_number(json: &str, question: &str) -> Option<Json> {
     Json::parse(number.to_string().trim_end_matches(".0")).filter(|_| wants_number)
 }
 
-fn round(number: &str, question: &str) -> Option<Json> {
+pub(crate) fn round(number: &str, question: &str) -> Option<Json> {
     let (decimals, places) = (number.split_once('.')?.1.len(), places(question)?);
     let value: f64 = number.parse().ok().filter(|_| decimals > places)?;
     // Adding zero turns -0 into 0.

@@ -13,8 +13,10 @@ use tokio::time::Instant;
 
 use crate::citations::Checker;
 use crate::files::{self, FileIndex};
+use crate::prompt::PreparedTable;
 use crate::python::Python;
 use crate::tools::{self, QuizSite};
+use crate::vote::Vote;
 use crate::{Evidence, PromptBuilder, SavedSession, Services, TaskReader, prompt};
 
 const VARIABLES_TIME: Duration = Duration::from_secs(30);
@@ -81,12 +83,14 @@ impl Session {
 
     /// Runs the loop on `input`, until the model answers or a limit is reached.
     pub async fn turn(&mut self, input: Input<'_>, deadline: Instant) -> Outcome {
+        let mut vote = None;
         match input {
             Input::Task(prompt) => {
                 self.tools = self.tools(prompt.quiz.clone());
                 self.history = prompt::start(&self.profile());
-                self.add_task(&prompt, deadline).await;
+                let tables = self.add_task(&prompt, deadline).await;
                 self.state = TurnState::new(prompt.seed, prompt.quiz.is_none());
+                vote = Vote::new(&prompt, tables, self.history.mode());
             }
             Input::FollowUp(prompt) => {
                 self.tools = self.tools(None);
@@ -102,20 +106,36 @@ impl Session {
             }
             Input::Feedback(text) => self.history.add_text(&text),
         }
-        let agent = Agent {
-            model: &self.services.models.solver(),
+        let (model, budget) =
+            (self.services.models.solver(), self.services.models.budget(deadline));
+        let outcome = self.agent(&model).run(budget).await;
+        let (Some(vote), Ok(python)) = (vote, &self.python) else { return outcome };
+        let (events, unsure) = (self.events.as_ref(), self.state.is_unsure());
+        let other = vote.other_program(&outcome, unsure, (&model, python, events), budget).await;
+        let Some(code) = other else { return outcome };
+        // The first program may have changed the table.
+        self.history.offer_tables(vec![vote.load()]);
+        self.agent(&model).answer_with(&code, deadline).await.unwrap_or(outcome)
+    }
+
+    fn agent<'a>(&'a mut self, model: &'a dyn Model) -> Agent<'a> {
+        Agent {
+            model,
             tools: &self.tools,
             archive: self.reader.files(),
             events: self.events.as_ref(),
             history: &mut self.history,
             state: &mut self.state,
-        };
-        agent.run(self.services.models.budget(deadline)).await
+        }
     }
 
-    async fn add_task(&mut self, prompt: &PromptBuilder<'_>, deadline: Instant) {
+    async fn add_task(
+        &mut self,
+        prompt: &PromptBuilder<'_>,
+        deadline: Instant,
+    ) -> Vec<PreparedTable> {
         let (model, python) = (self.profile(), self.python.as_deref().ok());
-        prompt.add_to(&mut self.history, &model, self.tools.specs(), python, deadline).await;
+        prompt.add_to(&mut self.history, &model, self.tools.specs(), python, deadline).await
     }
 
     /// The evidence for files that are too many to preview one by one.

@@ -1,19 +1,29 @@
 //! Runs a fenced block. It was no call to the model's provider, so its result goes back as the
 //! user's text.
 
-use regex::Regex;
 use tokio::time::Instant;
 
-use super::{Agent, Step};
-use crate::{ActionMode, Problem, ToolCall, prompts, text};
+use super::{Agent, Outcome, Step, repair};
+use crate::{ActionMode, Assistant, Ending, Message, Problem, ToolCall, prompts, text};
 
 /// The embedded model does not recover from an error that it has met this often.
 const MAX_SAME_ERROR: usize = 3;
 const QUOTED_ERROR_CHARS: usize = 200;
 
 impl Agent<'_> {
+    /// Runs `code` in place of the model's last reply, and returns the answer if it gives one.
+    pub async fn answer_with(mut self, code: &str, deadline: Instant) -> Option<Outcome> {
+        self.history.retract();
+        let text = format!("```python\n{code}\n```");
+        self.history.messages.push(Message::Assistant(Assistant { text, ..Assistant::default() }));
+        match self.run_block(code, deadline).await {
+            Step::Ended(Ending::Answer(solution, how)) => Some(Outcome::Answered(solution, how)),
+            _ => None,
+        }
+    }
+
     pub(super) async fn run_block(&mut self, code: &str, deadline: Instant) -> Step {
-        let code = &*select_row_by_loc(code);
+        let code = &*repair::pandas(code);
         let words = || code.split(|c: char| !c.is_alphanumeric() && c != '_');
         let is_used = |(name, _): &(String, String)| words().any(|word| word == name);
         let loads = self.history.unloaded.iter().filter(|table| is_used(table));
@@ -51,11 +61,4 @@ impl Agent<'_> {
         let problem = format!("the model's code failed {MAX_SAME_ERROR} times with {error}");
         Step::Stuck(Problem::new(problem).hint("name the columns to use, or try a stronger model"))
     }
-}
-
-/// `df[df['x'].idxmax()]` asks pandas for a column, where a small model means the row. A whole row
-/// is seldom the answer, so one that closes a call is left to fail.
-pub(super) fn select_row_by_loc(code: &str) -> String {
-    let pattern = Regex::new(r"\b(df\w*)(\[\w+\[[^\[\]]+\]\.idxm(?:ax|in)\(\)\](?:[^)]|$))");
-    pattern.map_or(code.into(), |pattern| pattern.replace_all(code, "$1.loc$2").into())
 }

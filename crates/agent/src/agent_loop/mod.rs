@@ -1,6 +1,7 @@
 //! The loop: ask the model, parse its reply, execute it, until an answer or the end of the budget.
 
 mod code_block;
+mod repair;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -44,6 +45,7 @@ pub struct TurnState {
     errors: Vec<String>,
     /// Its replies that failed or were cut off.
     rejected: Vec<String>,
+    unsure: bool,
 }
 
 impl TurnState {
@@ -51,6 +53,11 @@ impl TurnState {
     /// value, so a quiz accepts no prose.
     pub fn new(seed: u64, accepts_prose: bool) -> Self {
         Self { seed, accepts_prose, ..Self::default() }
+    }
+
+    /// Whether the model was unsure of its last reply.
+    pub fn is_unsure(&self) -> bool {
+        self.unsure
     }
 
     fn count(&self, event: &Event) {
@@ -156,6 +163,7 @@ impl Agent<'_> {
                 Ok(reply) => {
                     counted(reply.event(started));
                     self.state.steps += 1;
+                    self.state.unsure = reply.unsure;
                     return Ok(reply);
                 }
                 Err(ModelError::ContextTooLong)
@@ -185,6 +193,7 @@ impl Agent<'_> {
             tool_choice,
             seed: self.state.seed.wrapping_mul(1_000).wrapping_add(retries.into()),
             rejected: self.state.rejected.clone(),
+            prefill: "",
             deadline,
         }
     }

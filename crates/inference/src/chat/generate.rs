@@ -46,22 +46,9 @@ pub(super) struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    pub(super) fn sample(&mut self, seed: u64) -> Result<Draft> {
-        let mut draft = Draft::default();
+    pub(super) fn sample(&mut self, prefill: &str, seed: u64) -> Result<Draft> {
+        let mut draft = Draft { tokens: self.template.tokens(prefill)?, ..Draft::default() };
         self.extend(&mut draft, &mut Sampler::new(seed), f32::NEG_INFINITY, &mut Vec::new())?;
-        Ok(draft)
-    }
-
-    /// Finishes `draft` with the likeliest tokens, as the reply to another prompt.
-    pub(super) fn continue_from(
-        &mut self,
-        prompt: &[u32],
-        mut draft: Draft,
-        max_tokens: usize,
-    ) -> Result<Draft> {
-        let mut other = Writer { decoder: self.decoder, prompt, max_tokens, ..*self };
-        other.extend(&mut draft, &mut Sampler::new(0), f32::NEG_INFINITY, &mut Vec::new())?;
-        self.written = other.written;
         Ok(draft)
     }
 
@@ -132,9 +119,9 @@ pub(crate) fn guess(context: &[u32]) -> &[u32] {
 
 /// After its code a small model only makes up the output.
 pub(crate) fn has_code(reply: &str) -> bool {
-    let is_python =
-        |language: &str| language.is_empty() || language.to_lowercase().starts_with("py");
-    text::fences(reply).any(|fence| fence.closed && is_python(fence.language))
+    let is_code =
+        |language: String| ["", "sql"].contains(&&*language) || language.starts_with("py");
+    text::fences(reply).any(|fence| fence.closed && is_code(fence.language.to_lowercase()))
 }
 
 /// Whether the line just finished is one of many that differ only in their numbers and strings.

@@ -6,7 +6,6 @@ pub(crate) mod prefix;
 pub(crate) mod quantise;
 mod search;
 pub(crate) mod template;
-mod thinking;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,7 +20,7 @@ use crate::hub::{Kind, Snapshot};
 use crate::work::{self, Lazy, Stop};
 use crate::{Hub, files};
 use decoder::{Config, Decoder};
-use generate::{Draft, Ending, Writer};
+use generate::{Ending, Writer};
 use search::Search;
 use template::Template;
 
@@ -38,6 +37,7 @@ const CONTEXT_TOKENS: usize = 4096;
 /// For a model that was trained on still longer texts. It has room for all the worked examples.
 const LONG_CONTEXT_TOKENS: usize = prompts::ROOM_FOR_ALL_EXAMPLES;
 const MAX_REPLY_TOKENS: usize = 512;
+/// Also the most for a prefilled reply, which is one expression.
 const MIN_REPLY_TOKENS: usize = 128;
 
 /// A small model in this process. It answers one request at a time.
@@ -147,9 +147,10 @@ impl Loaded {
         request: &Request,
         stop: Stop<'_>,
     ) -> candle_core::Result<Option<Reply>> {
-        let Request { system, messages, seed, rejected, .. } = request;
+        let Request { system, messages, seed, rejected, prefill, .. } = request;
         let (template, prompt) = (&self.template, &self.template.encode(system, messages)?);
-        let max_tokens = self.context_tokens.saturating_sub(prompt.len()).min(MAX_REPLY_TOKENS);
+        let most = if prefill.is_empty() { MAX_REPLY_TOKENS } else { MIN_REPLY_TOKENS };
+        let max_tokens = self.context_tokens.saturating_sub(prompt.len()).min(most);
         if max_tokens < MIN_REPLY_TOKENS {
             return Ok(None);
         }
@@ -159,46 +160,26 @@ impl Loaded {
         }
         let cached_tokens = decoder.rewind(prompt) as u64;
         let mut writer = Writer { decoder, template, prompt, max_tokens, stop, written: 0 };
-        let found = if is_task && *seed == 0 { self.program(&mut writer, request)? } else { None };
+        let mut found = None;
+        if is_task && *seed == 0 {
+            let earlier = lock(&self.last_search).take().filter(|_| !rejected.is_empty());
+            let mut search = Search::resume(earlier, prompt);
+            found = search.best(&mut writer, rejected)?;
+            *lock(&self.last_search) = Some(search);
+        }
         let draft = match found {
             Some(draft) => draft,
-            None => writer.sample(seed.wrapping_add(rejected.len() as u64))?,
+            None => writer.sample(prefill, seed.wrapping_add(rejected.len() as u64))?,
         };
         let input_tokens = prompt.len() as u64;
         Ok(Some(Reply {
             model: format!("local:{}", self.id),
             cut_off: draft.ending == Some(Ending::CutOff),
+            unsure: draft.log_prob.exp() < 0.5,
             message: Assistant { text: draft.text, ..Assistant::default() },
             usage: Usage { input_tokens, cached_tokens, output_tokens: writer.written },
             cost: Some(0.0),
         }))
-    }
-
-    /// One that the model is sure of, or else one that it has thought about, or else its likeliest.
-    fn program(
-        &self,
-        writer: &mut Writer<'_>,
-        Request { messages, rejected, deadline, .. }: &Request,
-    ) -> candle_core::Result<Option<Draft>> {
-        let earlier = lock(&self.last_search).take().filter(|_| !rejected.is_empty());
-        let (mut search, mut found) = (Search::resume(earlier, writer.prompt), None);
-        let own = messages.strip_prefix(prompts::small_examples(self.context_tokens).as_slice());
-        if let Some(own) = own.filter(|_| !search.has_thought)
-            && let Some(prompt) = thinking::prompt(writer, own, *deadline)?
-        {
-            found = search.sure(writer, rejected)?;
-            if found.is_none() {
-                search.has_thought = true;
-                found =
-                    thinking::program(writer, &prompt)?.filter(|it| !rejected.contains(&it.text));
-            }
-        }
-        if found.is_none() {
-            self.read_prefix(writer.decoder, writer.stop)?;
-            found = search.best(writer, rejected)?;
-        }
-        *lock(&self.last_search) = Some(search);
-        Ok(found)
     }
 
     fn read_prefix(&self, decoder: &mut Decoder, stop: Stop<'_>) -> candle_core::Result<()> {

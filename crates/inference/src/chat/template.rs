@@ -21,14 +21,11 @@ const CHATML: &str = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.cont
 const BREAK: char = '\u{fdd0}';
 /// Makes SmolLM3's template leave out today's date, with which no cache would last a day.
 const OWN_SYSTEM: &str = "/system_override";
-const THOUGHT_START: &str = "<think>";
-pub(super) const THOUGHT_END: &str = "</think>";
 /// The most steps for one rendering, since a template is a program from outside.
 const FUEL: u64 = 1_000_000;
 
 pub(crate) struct Template {
     system_suffix: &'static str,
-    can_think: bool,
     tokenizer: Tokenizer,
     jinja: Environment<'static>,
 }
@@ -65,43 +62,24 @@ impl Template {
             }
         }
         let system_suffix = if source.contains(OWN_SYSTEM) { OWN_SYSTEM } else { "" };
-        let can_think =
-            source.contains("enable_thinking") && tokenizer.token_to_id(THOUGHT_END).is_some();
         // transformers adds this tag to mark replies for training.
         let source = source.replace(" generation %}", " if true %}");
         let source = source.replace(" generation -%}", " if true -%}");
         let source = source.replace(" endgeneration ", " endif ");
         jinja.add_template_owned(SOURCE, source).map_err(Error::msg)?;
-        Ok(Self { system_suffix, can_think, tokenizer, jinja })
+        Ok(Self { system_suffix, tokenizer, jinja })
     }
 
     /// The prompt, up to where the model's reply starts.
     pub(crate) fn encode(&self, system: &str, messages: &[Message]) -> Result<Vec<u32>> {
-        self.tokens(&self.render(system, messages, false)?)
-    }
-
-    /// The prompt, up to where the model's thought starts, if it is one that thinks.
-    pub(crate) fn encode_thinking(
-        &self,
-        system: &str,
-        messages: &[Message],
-    ) -> Result<Option<Vec<u32>>> {
-        let encode = || {
-            let prompt = self.render(system, messages, true)?;
-            self.tokens(&format!("{prompt}{THOUGHT_START}\n"))
-        };
-        self.can_think.then(encode).transpose()
-    }
-
-    fn render(&self, system: &str, messages: &[Message], enable_thinking: bool) -> Result<String> {
         let system =
             (!system.is_empty()).then(|| ("system", [system, self.system_suffix].concat()));
         let turns = system.into_iter().chain(messages.iter().map(turn));
         let messages: Vec<_> =
             turns.map(|(role, text)| context! { role, content => self.escape(text) }).collect();
-        let values = context! { messages, add_generation_prompt => true, enable_thinking };
+        let values = context! { messages, add_generation_prompt => true, enable_thinking => false };
         let prompt = self.jinja.get_template(SOURCE).and_then(|template| template.render(values));
-        prompt.map_err(Error::msg)
+        self.tokens(&prompt.map_err(Error::msg)?)
     }
 
     pub(super) fn tokens(&self, text: &str) -> Result<Vec<u32>> {
@@ -116,10 +94,9 @@ impl Template {
         self.tokenizer.decode(tokens, false).map_err(Error::msg)
     }
 
-    /// A thought is written as a reply of its own.
     pub(super) fn ends_reply(&self, token: u32) -> bool {
         let added = self.tokenizer.get_added_vocabulary().get_added_tokens_decoder();
-        added.get(&token).is_some_and(|token| token.special || token.content == THOUGHT_END)
+        added.get(&token).is_some_and(|token| token.special)
     }
 
     /// Breaks up the spelling of each added token, so that no text can pass for the end of a turn.

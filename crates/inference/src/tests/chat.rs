@@ -18,7 +18,7 @@ use crate::chat::template::Template;
 use crate::sampling::{Sampler, looping};
 use crate::work::Stop;
 
-pub(super) const SMOL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+const SMOL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
 fn request(question: &str) -> Request {
     let code = "```python\nanswer(2 + 3)\n```".to_owned();

@@ -6,7 +6,6 @@ mod hub;
 mod mirror;
 mod retrieval;
 mod speech;
-mod thinking;
 mod tiny;
 mod voice;
 mod work;

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use crate::python::Python;
 use crate::{Evidence, QuizSite};
+pub(crate) use tables::{PreparedTable, Sample};
 
 #[derive(Clone)]
 pub struct PromptBuilder<'a> {
@@ -37,7 +38,8 @@ pub(crate) fn start(model: &Profile) -> History {
 }
 
 impl PromptBuilder<'_> {
-    /// Puts the question and its evidence at the end of a conversation.
+    /// Puts the question and its evidence at the end of a conversation. Returns the tables that
+    /// were prepared for a small model.
     pub(crate) async fn add_to(
         &self,
         history: &mut History,
@@ -45,7 +47,8 @@ impl PromptBuilder<'_> {
         tools: Vec<ToolSpec>,
         python: Option<&Python>,
         deadline: Instant,
-    ) {
+    ) -> Vec<PreparedTable> {
+        let mut tables = Vec::new();
         if history.mode() == ActionMode::ToolCalls {
             let rules = if self.quiz.is_some() { "" } else { prompts::QUESTION_RULES };
             history.set_preamble(&[prompts::SOLVER, rules].concat(), tools);
@@ -58,12 +61,14 @@ impl PromptBuilder<'_> {
         } else {
             let files = self.evidence.documents().skip(usize::from(self.quiz.is_some()));
             let files: Vec<_> = files.collect();
-            let tables = tables::prepare(&files, &self.question, python, deadline).await;
+            tables = tables::prepare(&files, &self.question, python, deadline).await;
             history.set_preamble(prompts::SMALL, tools);
             let described = Vec::from_iter(tables.iter().map(|it| it.description.clone()));
             history.add_text(&small::text(&files, &described, &self.question));
-            history.offer_tables(tables.into_iter().map(|it| (it.variable, it.code)).collect());
+            let loads = tables.iter().map(|it| (it.variable.clone(), it.code.clone()));
+            history.offer_tables(loads.collect());
         }
         history.add(self.feedback.iter().map(Part::text));
+        tables
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use serde::Deserialize;
 use sleuth_agent::text::count;
 use sleuth_agent::{Answer, Json, text};
 use sleuth_documents::{Column, Table, python_literal};
@@ -20,11 +21,20 @@ const MAX_COLUMNS: usize = 24;
 const MAX_TIDIED_ROWS: u64 = 500_000;
 const TIDYING_TIME: Duration = Duration::from_secs(30);
 
-pub(super) struct PreparedTable {
-    pub(super) variable: String,
+pub(crate) struct PreparedTable {
+    pub(crate) variable: String,
     /// Python that sets the variable.
-    pub(super) code: String,
+    pub(crate) code: String,
     pub(super) description: String,
+    /// None if the table was not tidied.
+    pub(crate) sample: Option<Sample>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Sample {
+    pub(crate) rows: String,
+    /// A `CREATE TABLE` statement.
+    pub(crate) schema: String,
 }
 
 pub(super) async fn prepare(
@@ -41,9 +51,9 @@ pub(super) async fn prepare(
             Some(python) => tidy(python, &variable, table, question, deadline).await,
             None => None,
         };
-        let (code, rows, columns) = tidied.unwrap_or_else(|| {
+        let (code, rows, columns, sample) = tidied.unwrap_or_else(|| {
             let columns = table.columns.iter().take(MAX_COLUMNS).map(describe).collect();
-            (format!("{variable} = {}", table.load), table.rows, columns)
+            (format!("{variable} = {}", table.load), table.rows, columns, None)
         });
         // A name that the model does not need would tempt it to load the file again.
         let label = match tables.len() {
@@ -53,7 +63,7 @@ pub(super) async fn prepare(
         };
         let description =
             format!("{variable}{label} has {}:\n{}", count(rows, "row"), columns.join("\n"));
-        prepared.push(PreparedTable { variable, code, description });
+        prepared.push(PreparedTable { variable, code, description, sample });
     }
     prepared
 }
@@ -96,22 +106,22 @@ fn label(file: &LoadedDocument, table: &Table) -> String {
     text::one_line(&Vec::from_iter(strings).join(" "), 80)
 }
 
-/// The code, the count of rows and a line for each column. It leaves no variable behind.
+/// The code, the count of rows, a line for each column and a sample. It leaves no variable behind.
 async fn tidy(
     python: &Python,
     variable: &str,
     table: &Table,
     question: &str,
     deadline: Instant,
-) -> Option<(String, u64, Vec<String>)> {
+) -> Option<(String, u64, Vec<String>, Option<Sample>)> {
     let [variable, load, to_numbers, question] =
         [variable, &table.load, TO_NUMBERS.trim_end(), question].map(python_literal);
     let script = format!(
         "{TIDY}\n{DESCRIBE}\n\
          table = Tidier({variable}, {load}, {to_numbers}, given)\n\
          table.tidy()\n\
-         columns = describe(table.frame, {question}, table.written, table.originals)\n\
-         given['answer'](['\\n'.join(table.lines), len(table.frame), columns])"
+         shown = describe(table.frame, {question}, table.written, table.originals)\n\
+         given['answer'](['\\n'.join(table.lines), len(table.frame), *shown])"
     );
     let code = format!("exec({}, {{'given': globals()}})", Json::string(&script).as_str());
     match python.run(&code, deadline).await.ok()?.solution?.answer {

@@ -93,7 +93,8 @@ class Tidier:
                 self.tidy_text(column)
 
     def rename(self) -> None:
-        plain = {old: " ".join(str(old).split()) for old in self.frame.columns}
+        # The model does not escape a quotation mark in a name.
+        plain = {old: " ".join(re.sub("['\"]", "", str(old)).split()) for old in self.frame.columns}
         if "Unnamed: 0" in plain:
             plain["Unnamed: 0"] = "Item"
         changed = {old: new for old, new in plain.items() if old != new}

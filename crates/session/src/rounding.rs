@@ -10,6 +10,7 @@ const ASKED: &str = r"(?x)
     \b(?:to|with|give|use|using)\ (?:exactly\ )?(\d|zero|one|two|three|four|five|six)
         [\ -]?(?:decimals?\b|dp\b|d\.p\.|places\b|digits?\ after)
     | \b(?:nearest|round(?:ed)?\ to\ an?)\ (whole|integer|tenth|hundredth|thousandth|cent)\b";
+const AMOUNT: &str = r"(?i)how (?:many|much)|what (?:is|was|are|were) the (?:total )?number of";
 /// With these, what is rounded may be a step on the way, or be rounded in one direction.
 const DOUBT: &str = r"\b(?:round\w* (?:each|every|all|up|down)|before|truncat\w+|then (?:sum|add|average|take|divide|multiply|count))\b";
 
@@ -30,9 +31,11 @@ impl Session {
 /// Arithmetic on a selected row gives a column of one number.
 fn only_number(json: &str, question: &str) -> Option<Json> {
     let [number]: [serde_json::Number; 1] = serde_json::from_str(json).ok()?;
-    let question = question.to_lowercase();
-    let wants_number = question.contains("how many") || question.contains("how much");
-    Json::parse(number.to_string().trim_end_matches(".0")).filter(|_| wants_number)
+    Json::parse(number.to_string().trim_end_matches(".0")).filter(|_| asks_for_amount(question))
+}
+
+pub(crate) fn asks_for_amount(question: &str) -> bool {
+    Regex::new(AMOUNT).is_ok_and(|amount| amount.is_match(question))
 }
 
 pub(crate) fn round(number: &str, question: &str) -> Option<Json> {

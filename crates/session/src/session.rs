@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sleuth_agent::{
-    Agent, Citation, Events, History, Model, Outcome, Problem, Profile, Toolbox, TurnState, prompts,
+    ActionMode, Agent, Citation, Events, History, Model, Outcome, Problem, Profile, Toolbox,
+    TurnState, prompts,
 };
 use sleuth_platform::Folder;
 use sleuth_sandbox::Execution;
@@ -83,14 +84,15 @@ impl Session {
 
     /// Runs the loop on `input`, until the model answers or a limit is reached.
     pub async fn turn(&mut self, input: Input<'_>, deadline: Instant) -> Outcome {
-        let mut vote = None;
+        let mut first_try = None;
         match input {
             Input::Task(prompt) => {
                 self.tools = self.tools(prompt.quiz.clone());
                 self.history = prompt::start(&self.profile());
                 let tables = self.add_task(&prompt, deadline).await;
                 self.state = TurnState::new(prompt.seed, prompt.quiz.is_none());
-                vote = Vote::new(&prompt, tables, self.history.mode());
+                let is_first = prompt.seed == 0 && prompt.feedback.is_empty();
+                first_try = is_first.then_some((prompt.question, tables));
             }
             Input::FollowUp(prompt) => {
                 self.tools = self.tools(None);
@@ -109,13 +111,31 @@ impl Session {
         let (model, budget) =
             (self.services.models.solver(), self.services.models.budget(deadline));
         let outcome = self.agent(&model).run(budget).await;
-        let (Some(vote), Ok(python)) = (vote, &self.python) else { return outcome };
-        let (events, unsure) = (self.events.as_ref(), self.state.is_unsure());
-        let other = vote.other_program(&outcome, unsure, (&model, python, events), budget).await;
-        let Some(code) = other else { return outcome };
+        if let Some((question, tables)) = first_try
+            && let [table] = tables.as_slice()
+            && self.history.mode() == ActionMode::ResampledCode
+        {
+            let deadline = budget.last_call_time();
+            return self.vote(question.trim(), table, &outcome, deadline).await.unwrap_or(outcome);
+        }
+        outcome
+    }
+
+    /// Another outcome, if the embedded model's other programs outvote this one.
+    async fn vote(
+        &mut self,
+        question: &str,
+        PreparedTable { variable, code: load, sample, .. }: &PreparedTable,
+        outcome: &Outcome,
+        deadline: Instant,
+    ) -> Option<Outcome> {
+        let (model, python) = (&self.services.models.solver(), self.python.as_ref().ok()?);
+        let events = self.events.as_ref();
+        let vote = Vote { question, load, sample: sample.as_ref()?, model, python, events };
+        let code = vote.other_program(outcome, self.state.is_unsure(), deadline).await?;
         // The first program may have changed the table.
-        self.history.offer_tables(vec![vote.load()]);
-        self.agent(&model).answer_with(&code, deadline).await.unwrap_or(outcome)
+        self.history.offer_tables(vec![(variable.clone(), load.clone())]);
+        self.agent(model).answer_with(&code, deadline).await
     }
 
     fn agent<'a>(&'a mut self, model: &'a dyn Model) -> Agent<'a> {

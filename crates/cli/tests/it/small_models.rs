@@ -122,3 +122,63 @@ async fn scores_are_split_and_shared_places_are_numbers() {
     let ran = sleuth.write("s.csv", SEASON).run(&["ask", "How did it go?", "-f", "s.csv"]).await;
     assert_eq!(ran.exits(0).stdout, "[8,15]\n");
 }
+
+/// What `code` answers about `table`, and what the model was shown.
+async fn answer_of(code: &str, table: &str) -> (String, String) {
+    let (model, sleuth) = small(&format!("answer({code})")).await;
+    let ran = sleuth.write("t.csv", table).run(&["ask", "What of Belgians?", "-f", "t.csv"]).await;
+    (ran.exits(0).stdout.trim().to_owned(), model.asked()[0].news())
+}
+
+#[tokio::test]
+async fn common_mistakes_in_pandas_are_mended() {
+    let table = "Town,Shops,Rent\nEly,2,10\nRye,5,20\nWem,9,30\n";
+    let [ely, rye] = ["Ely", "Rye"].map(|town| format!("df[df['Town'] == '{town}']"));
+    let programs = [
+        format!("{rye}['Shops'] - {ely}['Shops']"),
+        format!("({rye}['Shops'] + {ely}['Shops']).sum()"),
+        format!("({rye}['Rent'] - {rye}['Shops']).iloc[0]"),
+        format!("len(df[df['Shops'] > {ely}['Shops']])"),
+        "len(df[df['Shops'] >= 2 & df['Shops'] <= 5 & df['Town'] != 'Ely'])".into(),
+        "df[df['Town'] != 'Wem']['Shops' * 'Rent'].sum()".into(),
+    ];
+    assert_eq!(answer_of(&format!("[{}]", programs.join(", ")), table).await.0, "[3,7,15,2,1,120]");
+}
+
+#[tokio::test]
+async fn a_total_under_any_label_and_repeated_headers_are_dropped() {
+    for (rows, expected) in [
+        ("a,120\nb,35\nc,71\nTotaal,226", "226"),
+        ("a,120\nShop,Sum\nb,35\nc,71\nAll shops,226", "226"),
+        ("a,120\nb,35\nc,71\nd,227", "453"),
+        ("a,1\nb,2\nc,3\nd,6", "12"),
+    ] {
+        let answer = answer_of("df['Sum'].sum()", &format!("Shop,Sum\n{rows}\n")).await.0;
+        assert_eq!(answer, expected, "{rows}");
+    }
+}
+
+#[tokio::test]
+async fn a_column_is_described_as_what_its_cells_mean() {
+    let table = "Land,Height,Stars,Sold,Lap,Days,Record,Best,Note\n\
+        Chile,\"900 m (2,953 ft)\",7.5/10,\"1,200\",2 h 5 min,19-22 Mar,1-0,9-4,\u{2014}\n\
+        Belgium,694 m (2277 ft),6/10,\u{2212},1 h 50 min,1-3 May,1-1,2-7,\u{2014}\n\
+        Peru,120 m (394 ft),8.1/10,\u{2212},3 h 12 min,4-6 May,2-1,5-5,\u{2014}\n\
+        Mali,80 m (262 ft),5/10,30,4 h 1 min,7-9 May,3-1,6-1,\u{2014}\n";
+    assert_holds(
+        &answer_of("len(df)", table).await.1,
+        "'Land': text, e.g. 'Belgium'\n\
+         'Height': integer, 80 to 900\n\
+         'Stars': number, 5 to 8.1\n\
+         'Sold': integer, 30 to 1200\n\
+         'Lap': text, e.g. '2 h 5 min'\n\
+         'Days': text, e.g. '19-22 Mar'\n\
+         'Record': text, e.g. '1-0'\n\
+         'Best': text, e.g. '9-4'\n\
+         'Note': empty\n\
+         'Best left': integer, 2 to 9\n\
+         'Best right': integer, 1 to 7\nQuestion",
+    );
+    let seasons = "Year,Men's Record\n2001,9-4\n2002,2-7\n2003,5-5\n";
+    assert_eq!(answer_of("df['Mens Record losses'].sum()", seasons).await.0, "16");
+}

@@ -40,7 +40,12 @@ impl Search {
             self.programs.retain(|program| !rejected.contains(&program.text));
             let best = self.programs.iter().max_by(|a, b| a.log_prob.total_cmp(&b.log_prob));
             let floor = best.map_or(f32::NEG_INFINITY, |best| best.log_prob);
-            let budget = if best.is_some() { TOKENS_TO_IMPROVE } else { TOKENS_TO_FIND };
+            let budget = match best {
+                None => TOKENS_TO_FIND,
+                Some(_) if rejected.is_empty() => TOKENS_TO_IMPROVE,
+                // After a failure, the time is better spent on the vote.
+                Some(_) => 0,
+            };
             self.unfinished.sort_by(|a, b| a.log_prob.total_cmp(&b.log_prob));
             let is_worth_it = |draft: &mut Draft| spent < budget && draft.log_prob > floor + LEAD;
             let Some(mut draft) = self.unfinished.pop_if(is_worth_it) else {

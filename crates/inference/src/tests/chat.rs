@@ -59,6 +59,16 @@ async fn a_real_model_writes_a_block_and_reuses_its_cache() {
 }
 
 #[tokio::test]
+async fn a_prefilled_reply_goes_on_from_there_and_ends_with_its_block() {
+    let model = LocalChat::new(real_hub(), Some(SMOL));
+    let question = Message::user("Write a query that counts the rows of the table ships.");
+    let request = Request { prefill: "```sql\nSELECT", ..Request::single("", question, far_off()) };
+    let query = ask(&model, &request).await.unwrap().message.text;
+    assert!(query.starts_with("```sql\nSELECT") && query.trim_end().ends_with("```"), "{query}");
+    assert!(query.contains("ships"), "{query}");
+}
+
+#[tokio::test]
 async fn a_real_model_gives_another_program_for_each_that_failed() {
     let model = LocalChat::new(real_hub(), Some(SMOL));
     let mut messages = prompts::small_examples(0);
@@ -207,7 +217,7 @@ fn guesses_follow_the_longest_and_latest_match() {
 }
 
 #[test]
-fn only_a_closed_python_block_ends_a_reply() {
+fn only_a_closed_code_block_ends_a_reply() {
     let done = ["```python\nx\n```", "So:\n```\nx\n```", "```Py\nx```"];
     let open = ["```python", "```python\nx\n``", "```csv\na\n```", "```csv\na\n```\n```python\nx"];
     assert_eq!((done.map(has_code), open.map(has_code)), ([true; 3], [false; 4]));

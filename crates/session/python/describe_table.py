@@ -37,7 +37,11 @@ def mention(value: str, asked: set[str]) -> float:
         alike = [other for other in asked if len(word) > 4 and other[:2] == word[:2]]
         is_short = f"{word}." in value.lower() and any(it.startswith(word) for it in asked)
         shares_stem = any(other[:5] == word[:5] and len(own) <= 2 for other in alike)
-        if (is_short and len(word) > 2) or shares_stem or difflib.get_close_matches(word, alike, 1, 0.8):
+        if (
+            (is_short and len(word) > 2)
+            or shares_stem
+            or difflib.get_close_matches(word, alike, 1, 0.8)
+        ):
             shared.add(word)
     is_telling = shared == own or any(len(word) > 3 for word in shared)
     return len(shared) ** 2 / len(own) if shared and is_telling else 0
@@ -140,9 +144,12 @@ def schema(frame: pd.DataFrame) -> str:
 
 def describe(
     frame: pd.DataFrame, question: str, written: dict[str, str], originals: list[str]
-) -> tuple[list[str], dict[str, str]]:
+) -> tuple[list[str], dict[str, Any]]:
     """A line for each column, and the table as the vote's prompts show it."""
     asked = words(question)
     frame = shown_columns(frame, asked, originals)
-    lines = [column_line(name, cells, asked, written.get(str(name))) for name, cells in frame.items()]
-    return lines, {"rows": sample_rows(frame, asked), "schema": schema(frame)}
+    lines = [
+        column_line(name, cells, asked, written.get(str(name))) for name, cells in frame.items()
+    ]
+    columns = list(map(str, frame.columns))
+    return lines, {"rows": sample_rows(frame, asked), "schema": schema(frame), "columns": columns}

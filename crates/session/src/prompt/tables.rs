@@ -35,6 +35,7 @@ pub(crate) struct Sample {
     pub(crate) rows: String,
     /// A `CREATE TABLE` statement.
     pub(crate) schema: String,
+    pub(crate) columns: Vec<String>,
 }
 
 pub(super) async fn prepare(

@@ -87,7 +87,7 @@ bench-models: $(BUILD) $(MODEL_PEERS)/ready
 	$(EXAMPLE) speed replies | "$(MODEL_PEERS)/bin/python" bench/peers/agreement.py
 ifneq ($(DATA),)
 	python3 bench/tables.py "$(SLEUTH)" "$(DATA)/tables"
-	python3 bench/tables.py "$(SLEUTH)" "$(DATA)/finance" --scorer tolerant --by answer_type
+	python3 bench/tables.py "$(SLEUTH)" "$(DATA)/finance" --scorer tolerant --every 4
 	$(EXAMPLE) retrieval_quality -- "$(DATA)/retrieval" 200
 endif
 

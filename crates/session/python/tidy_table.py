@@ -205,6 +205,7 @@ class Tidier:
         gaps = (above.sum() - last).abs()
         if any(re.fullmatch(r"(?i)(grand )?totals?:?", str(cell)) for cell in frame.iloc[-1]):
             return bool((gaps <= last.abs() * 0.02).any())
-        # Under another label, the sums must be too exact for chance.
-        sums = last[(gaps < 0.01) & ((above > 0).sum() >= 3) & (above.nunique() >= 3)]
+        # Under another label, the sums must be too exact for chance, which round numbers are not.
+        is_varied = ((above > 0).sum() >= 3) & (above.nunique() >= 3) & (above % 5 > 0).any()
+        sums = last[(gaps < 0.01) & is_varied]
         return bool(sums.prod() >= 100)

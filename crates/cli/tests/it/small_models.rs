@@ -151,6 +151,7 @@ async fn a_total_under_any_label_and_repeated_headers_are_dropped() {
         ("a,120\nb,35\nc,71\nTotaal,226", "226"),
         ("a,120\nShop,Sum\nb,35\nc,71\nAll shops,226", "226"),
         ("a,120\nb,35\nc,71\nd,227", "453"),
+        ("a,20\nb,30\nc,50\nd,100", "200"),
         ("a,1\nb,2\nc,3\nd,6", "12"),
     ] {
         let answer = answer_of("df['Sum'].sum()", &format!("Shop,Sum\n{rows}\n")).await.0;

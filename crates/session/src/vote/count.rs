@@ -42,7 +42,8 @@ pub(super) fn single(answer: &Answer) -> Option<String> {
 
 /// The place of the first value that is given twice.
 pub(super) fn agreed(values: &[Option<String>]) -> Option<usize> {
-    (0..values.len()).find(|&at| values[at].is_some() && values[at + 1..].contains(&values[at]))
+    let times = |value| values.iter().filter(|other| *other == value).count();
+    values.iter().position(|value| value.is_some() && times(value) > 1)
 }
 
 /// Without agreement the query is right most often, then the first program. A zero comes last, since

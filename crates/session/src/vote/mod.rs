@@ -78,7 +78,7 @@ impl Vote<'_> {
     async fn ask(&self, voter: &Voter, deadline: Instant) -> Option<String> {
         let Sample { rows, schema, columns } = self.sample;
         let values = [("rows", &**rows), ("schema", schema), ("question", self.question)];
-        let message = Message::user(&prompts::fill(voter.prompt, &values));
+        let message = Message::user(prompts::fill(voter.prompt, &values));
         let request = Request::single(prompts::VOTE.trim_end(), message, deadline);
         let request = Request { prefill: voter.prefill, ..request };
         let reply = self.model.side_request(&request, self.events).await.ok()?.message.text;

@@ -55,6 +55,8 @@ pub(super) fn winner(values: &[Option<String>]) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
+    use sleuth_agent::Json;
+
     use super::*;
 
     #[test]

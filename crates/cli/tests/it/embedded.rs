@@ -38,6 +38,7 @@ async fn an_unsure_answer_is_outvoted_and_a_disagreement_is_told() {
     assert!(code.contains("read_csv") && code.contains("SELECT MAX("), "{code}");
 
     let ran = sleuth.run(&["ask", "How many rows have the City 'Lima'?", "-f", "a.csv"]).await;
-    assert_eq!(ran.exits(0).stdout, "1\n");
+    let ran = ran.exits(0);
+    assert_eq!(ran.stdout, "1\n");
     assert_holds(&ran.stderr, "programs disagree (3; 1)");
 }

@@ -1,9 +1,7 @@
 //! Rounds a small model's answer as the question asks, since the model often does not.
 
 use regex::Regex;
-use sleuth_agent::{ActionMode, Answer, Json, Outcome};
-
-use crate::Session;
+use sleuth_agent::Json;
 
 const COUNTS: [&str; 7] = ["zero", "one", "two", "three", "four", "five", "six"];
 const ASKED: &str = r"(?x)
@@ -14,18 +12,10 @@ const AMOUNT: &str = r"(?i)how (?:many|much)|what (?:is|was|are|were) the (?:tot
 /// With these, what is rounded may be a step on the way, or be rounded in one direction.
 const DOUBT: &str = r"\b(?:round\w* (?:each|every|all|up|down)|before|truncat\w+|then (?:sum|add|average|take|divide|multiply|count))\b";
 
-impl Session {
-    /// `outcome`, with a small model's number bare, and rounded as `question` asks.
-    pub fn rounded(&self, mut outcome: Outcome, question: &str) -> Outcome {
-        if let Outcome::Answered(solution, _) = &mut outcome
-            && self.history().mode() != ActionMode::ToolCalls
-            && let Answer::Json(json) = &mut solution.answer
-        {
-            let number = only_number(json.as_str(), question).unwrap_or(json.clone());
-            *json = round(number.as_str(), question).unwrap_or(number);
-        }
-        outcome
-    }
+/// `json`, with a number bare, and rounded as `question` asks.
+pub(crate) fn as_asked(json: &Json, question: &str) -> Json {
+    let number = only_number(json.as_str(), question).unwrap_or(json.clone());
+    round(number.as_str(), question).unwrap_or(number)
 }
 
 /// Arithmetic on a selected row gives a column of one number.

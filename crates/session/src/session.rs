@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sleuth_agent::{
-    ActionMode, Agent, Citation, Events, History, Model, Outcome, Problem, Profile, Toolbox,
-    TurnState, prompts,
+    ActionMode, Agent, Answer, Citation, Events, History, Model, Outcome, Problem, Profile,
+    Toolbox, TurnState, prompts,
 };
 use sleuth_platform::Folder;
 use sleuth_sandbox::Execution;
@@ -18,7 +18,7 @@ use crate::prompt::PreparedTable;
 use crate::python::Python;
 use crate::tools::{self, QuizSite};
 use crate::vote::Vote;
-use crate::{Evidence, PromptBuilder, SavedSession, Services, TaskReader, prompt};
+use crate::{Evidence, PromptBuilder, SavedSession, Services, TaskReader, prompt, rounding};
 
 const VARIABLES_TIME: Duration = Duration::from_secs(30);
 const CHECK_TIME: Duration = Duration::from_secs(60);
@@ -136,6 +136,17 @@ impl Session {
         // The first program may have changed the table.
         self.history.offer_tables(vec![(variable.clone(), load.clone())]);
         self.agent(model).answer_with(&code, deadline).await
+    }
+
+    /// `outcome`, with a small model's number bare, and rounded as `question` asks.
+    pub fn rounded(&self, mut outcome: Outcome, question: &str) -> Outcome {
+        if let Outcome::Answered(solution, _) = &mut outcome
+            && self.history.mode() != ActionMode::ToolCalls
+            && let Answer::Json(json) = &mut solution.answer
+        {
+            *json = rounding::as_asked(json, question);
+        }
+        outcome
     }
 
     fn agent<'a>(&'a mut self, model: &'a dyn Model) -> Agent<'a> {

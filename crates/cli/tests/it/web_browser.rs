@@ -22,6 +22,8 @@ const FLAGS: [&str; 8] = [
     "--remote-debugging-pipe",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ];
+/// A page still answers for a moment after a link was followed, and what is typed into it is lost.
+const LOADED: &str = "document.readyState == 'complete' && !window.isLeft";
 
 pub(crate) struct Browser {
     to: ChildStdin,
@@ -152,9 +154,7 @@ impl Browser {
     pub(crate) async fn until(&mut self, expression: &str) -> Value {
         let started = std::time::Instant::now();
         loop {
-            let value = self
-                .eval(&format!("document.readyState == 'complete' && ({expression}) || null"))
-                .await;
+            let value = self.eval(&format!("{LOADED} && ({expression}) || null")).await;
             if !value.is_null() {
                 return value;
             }
@@ -200,6 +200,11 @@ impl Browser {
     /// Clicks the button, link or fold whose text starts with `label`, with the mouse.
     pub(crate) async fn press(&mut self, label: &str) {
         let at = self.place_of(label).await;
+        self.eval(&format!(
+            "window.isLeft = [document.elementFromPoint(...{at}).closest('a:not([target])')]
+                .some(link => link && !(link.hash && link.pathname == location.pathname))"
+        ))
+        .await;
         self.click(&at, 1).await;
     }
 

@@ -123,6 +123,14 @@ impl History {
         self.unloaded = loads;
     }
 
+    /// Empty unless the model spoke last.
+    pub fn last_reply(&self) -> &str {
+        match self.messages.last() {
+            Some(Message::Assistant(said)) => &said.text,
+            _ => "",
+        }
+    }
+
     /// Takes back the model's last reply, and returns its text.
     pub(crate) fn retract(&mut self) -> Option<String> {
         match self.messages.pop_if(|last| matches!(last, Message::Assistant(_)))? {

@@ -48,8 +48,6 @@ pub struct Request {
     pub seed: u64,
     /// Replies that failed. The embedded model gives its likeliest other one.
     pub rejected: Vec<String>,
-    /// The start of a code block, with which the embedded model must start its reply.
-    pub prefill: &'static str,
     pub deadline: Instant,
 }
 
@@ -63,7 +61,6 @@ impl Request {
             tool_choice: ToolChoice::Auto,
             seed: 0,
             rejected: Vec::new(),
-            prefill: "",
             deadline,
         }
     }

@@ -32,6 +32,8 @@ prompts! {
     NO_CALL = "no_call",
     NOTE_FINDINGS = "note_findings",
     OBJECTION = "objection",
+    QUERY = "query",
+    QUERY_EXAMPLES = "query_examples",
     QUESTION_RULES = "question_rules",
     QUIZ = "quiz",
     RECAP = "recap",
@@ -48,20 +50,27 @@ prompts! {
     VERIFIER = "verifier",
     VERIFY_THIS = "verify_this",
     VISION = "vision",
-    VOTE = "vote",
-    VOTE_PANDAS = "vote_pandas",
-    VOTE_SQL = "vote_sql",
     WRONG_ANSWER = "wrong_answer",
 }
 
 /// The least context, in tokens, in which the embedded model is shown all its worked examples.
 pub const ROOM_FOR_ALL_EXAMPLES: usize = 8192;
+const FEW_QUERY_EXAMPLES: usize = 5;
 
-/// The files hold the user's and the model's turns in alternation.
 pub fn small_examples(room: usize) -> Vec<Message> {
     let more = (room >= ROOM_FOR_ALL_EXAMPLES).then_some(SMALL_MORE_EXAMPLES);
-    let files = more.into_iter().chain([SMALL_EXAMPLE]);
-    let turns = files.flat_map(|file| file.trim_end().split("\n---\n"));
+    conversation(more.into_iter().chain([SMALL_EXAMPLE]))
+}
+
+pub fn query_examples(room: usize) -> Vec<Message> {
+    let mut turns = conversation([QUERY_EXAMPLES]);
+    let left_out = turns.len().saturating_sub(2 * FEW_QUERY_EXAMPLES);
+    if room >= ROOM_FOR_ALL_EXAMPLES { turns } else { turns.split_off(left_out) }
+}
+
+/// The files hold the user's and the model's turns in alternation.
+fn conversation(files: impl IntoIterator<Item = &'static str>) -> Vec<Message> {
+    let turns = files.into_iter().flat_map(|file| file.trim_end().split("\n---\n"));
     let message = |(said, by_model): (&str, bool)| match by_model {
         true => Message::Assistant(Assistant { text: said.into(), ..Assistant::default() }),
         false => Message::user(said),

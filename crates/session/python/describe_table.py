@@ -132,24 +132,15 @@ def sample_rows(frame: pd.DataFrame, asked: set[str]) -> str:
             break
         kept.append(at)
     part = f". {len(kept)} of them" if len(kept) < len(frame) else ""
-    title, header = f"The table df has {len(frame)} rows{part}:", "|".join(map(str, frame.columns))
+    title, header = f"df has {len(frame)} rows{part}:", "|".join(map(str, frame.columns))
     return "\n".join([title, header, *(rows[at] for at in sorted(kept))])
 
 
-def schema(frame: pd.DataFrame) -> str:
+def for_query(frame: pd.DataFrame, asked: set[str]) -> str:
     types = {"b": "BOOLEAN", "i": "REAL", "u": "REAL", "f": "REAL", "M": "DATE"}
     columns = (f'"{name}" {types.get(it.kind, "TEXT")}' for name, it in frame.dtypes.items())
-    return f"CREATE TABLE df ({', '.join(columns)});"
+    return f"{sample_rows(frame, asked)}\nCREATE TABLE df ({', '.join(columns)});"
 
 
-def describe(
-    frame: pd.DataFrame, question: str, written: dict[str, str], originals: list[str]
-) -> tuple[list[str], dict[str, Any]]:
-    """A line for each column, and the table as the vote's prompts show it."""
-    asked = words(question)
-    frame = shown_columns(frame, asked, originals)
-    lines = [
-        column_line(name, cells, asked, written.get(str(name))) for name, cells in frame.items()
-    ]
-    columns = list(map(str, frame.columns))
-    return lines, {"rows": sample_rows(frame, asked), "schema": schema(frame), "columns": columns}
+def column_lines(frame: pd.DataFrame, asked: set[str], written: dict[str, str]) -> list[str]:
+    return [column_line(name, it, asked, written.get(str(name))) for name, it in frame.items()]

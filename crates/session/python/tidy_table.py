@@ -152,12 +152,13 @@ class Tidier:
     def parse_numbers(self, column: str, cells: pd.Series) -> bool:
         """Where the text says more than its numbers do, both get a column."""
         numbers = cells[cells.str.match(NUMBER) & ~cells.str.contains(NAMES_MONTH)]
-        if not (is_rating(cells) or is_in_two_units(numbers)):
+        has_two_units = is_in_two_units(numbers)
+        if not (is_rating(cells) or has_two_units):
             numbers = numbers[~numbers.str.match(NOT_ONE_NUMBER)]
         if len(numbers) < len(cells) * 0.6:
             return False
         rests = numbers.str.replace(f"^{NUMBER}(?:{TRIMMINGS}(?!\\w))?", "", n=1, regex=True)
-        if is_in_two_units(numbers):
+        if has_two_units:
             rests = rests.str.replace(r"\W*\d.*", "", regex=True)
         units = set(rests.str.strip().str.lower()) - {""}
         is_label = len(units) > 1 and rests.str.match(r"[^(]*[^\W\d]").mean() > 0.5

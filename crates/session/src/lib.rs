@@ -7,6 +7,7 @@ mod files;
 mod models;
 mod prompt;
 mod python;
+mod query;
 mod reader;
 mod rounding;
 mod saved;
@@ -14,7 +15,6 @@ mod services;
 mod session;
 mod tools;
 pub mod urls;
-mod vote;
 
 pub use databases::Databases;
 pub use evidence::{ContextItem, Evidence, gathering_deadline};

@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
-use sleuth_agent::lock;
-use sleuth_agent::{Problem, Progress};
+use sleuth_agent::{Answer, Json, Problem, Progress, lock};
 use sleuth_platform::Folder;
 use sleuth_platform::files::blocking;
 use sleuth_sandbox::{Execution, PythonSession, Sandbox, Workspace};
@@ -53,6 +52,15 @@ impl Python {
             self.versions().await?.into_iter().filter(|(name, now)| before.get(name) != Some(now));
         self.written().extend(changed.map(|(name, _)| (name, ran.used_network)));
         Ok(ran)
+    }
+
+    /// The answer that `script` gives, if any. It finds the session's names in `given`, and leaves
+    /// none behind.
+    pub(crate) async fn evaluate(&self, script: &str, deadline: Instant) -> Option<Answer> {
+        self.service.sandbox.prepare(&self.service.progress).await.ok()?;
+        let code = format!("exec({}, {{'given': globals()}})", Json::string(script).as_str());
+        let deadline = deadline.min(Instant::now() + self.service.timeout);
+        Some(self.process.run(&code, deadline).await.ok()?.solution?.answer)
     }
 
     pub(crate) fn written(&self) -> MutexGuard<'_, BTreeMap<String, bool>> {

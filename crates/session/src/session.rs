@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sleuth_agent::{
-    ActionMode, Agent, Answer, Citation, Events, History, Model, Outcome, Problem, Profile,
+    ActionMode, Agent, Answer, Budget, Citation, Events, History, Model, Outcome, Problem, Profile,
     Toolbox, TurnState, prompts,
 };
 use sleuth_platform::Folder;
@@ -14,10 +14,11 @@ use tokio::time::Instant;
 
 use crate::citations::Checker;
 use crate::files::{self, FileIndex};
+use crate::models::MeteredModel;
 use crate::prompt::PreparedTable;
 use crate::python::Python;
+use crate::query::{self, Choice, Query, Written};
 use crate::tools::{self, QuizSite};
-use crate::vote::Vote;
 use crate::{Evidence, PromptBuilder, SavedSession, Services, TaskReader, prompt, rounding};
 
 const VARIABLES_TIME: Duration = Duration::from_secs(30);
@@ -87,11 +88,13 @@ impl Session {
         let mut first_try = None;
         match input {
             Input::Task(prompt) => {
+                let is_first = self.history.messages().is_empty()
+                    && prompt.seed == 0
+                    && prompt.feedback.is_empty();
                 self.tools = self.tools(prompt.quiz.clone());
                 self.history = prompt::start(&self.profile());
                 let tables = self.add_task(&prompt, deadline).await;
                 self.state = TurnState::new(prompt.seed, prompt.quiz.is_none());
-                let is_first = prompt.seed == 0 && prompt.feedback.is_empty();
                 first_try = is_first.then_some((prompt.question, tables));
             }
             Input::FollowUp(prompt) => {
@@ -110,32 +113,41 @@ impl Session {
         }
         let (model, budget) =
             (self.services.models.solver(), self.services.models.budget(deadline));
-        let outcome = self.agent(&model).run(budget).await;
         if let Some((question, tables)) = first_try
-            && let [table] = tables.as_slice()
+            && let [table @ PreparedTable { for_query: Some(_), .. }] = tables.as_slice()
             && self.history.mode() == ActionMode::ResampledCode
         {
-            let deadline = budget.last_call_time();
-            return self.vote(question.trim(), table, &outcome, deadline).await.unwrap_or(outcome);
+            return self.query_first(question.trim(), table, &model, budget).await;
         }
-        outcome
+        self.agent(&model).run(budget).await
     }
 
-    /// Another outcome, if the embedded model's other programs outvote this one.
-    async fn vote(
+    /// The embedded model writes a query, and then a program unless it is sure of the query.
+    async fn query_first(
         &mut self,
         question: &str,
-        PreparedTable { variable, code: load, sample, .. }: &PreparedTable,
-        outcome: &Outcome,
-        deadline: Instant,
-    ) -> Option<Outcome> {
-        let (model, python) = (&self.services.models.solver(), self.python.as_ref().ok()?);
-        let events = self.events.as_ref();
-        let vote = Vote { question, load, sample: sample.as_ref()?, model, python, events };
-        let code = vote.other_program(outcome, self.state.is_unsure(), deadline).await?;
-        // The first program may have changed the table.
-        self.history.offer_tables(vec![(variable.clone(), load.clone())]);
-        self.agent(model).answer_with(&code, deadline).await
+        table: &PreparedTable,
+        model: &MeteredModel,
+        budget: Budget,
+    ) -> Outcome {
+        let Ok(python) = &self.python else { return self.agent(model).run(budget).await };
+        let (events, deadline) = (self.events.as_ref(), budget.last_call_time());
+        let query = Query::ask(question, table, model, python, events, deadline).await;
+        if let Some(query) = query.as_ref().filter(|query| !query.result.needs_check())
+            && let Some(outcome) = self.agent(model).answer_with(&query.code, deadline).await
+        {
+            return outcome;
+        }
+        let outcome = self.agent(model).run(budget).await;
+        let result = query.as_ref().map(|query| &query.result);
+        let program =
+            Written { text: self.history.last_reply(), is_unsure: self.state.is_unsure() };
+        let Choice { takes_query, warning } = query::choose(result, &outcome, program, question);
+        warning.iter().for_each(|warning| self.events.notice(warning));
+        let Some(query) = query.filter(|_| takes_query) else { return outcome };
+        // The program may have changed the table.
+        self.history.offer_tables(vec![(table.variable.clone(), table.code.clone())]);
+        self.agent(model).answer_with(&query.code, budget.deadline).await.unwrap_or(outcome)
     }
 
     /// `outcome`, with a small model's number bare, and rounded as `question` asks.

@@ -193,7 +193,6 @@ impl Agent<'_> {
             tool_choice,
             seed: self.state.seed.wrapping_mul(1_000).wrapping_add(retries.into()),
             rejected: self.state.rejected.clone(),
-            prefill: "",
             deadline,
         }
     }

@@ -46,8 +46,8 @@ pub(super) struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    pub(super) fn sample(&mut self, prefill: &str, seed: u64) -> Result<Draft> {
-        let mut draft = Draft { tokens: self.template.tokens(prefill)?, ..Draft::default() };
+    pub(super) fn sample(&mut self, seed: u64) -> Result<Draft> {
+        let mut draft = Draft::default();
         self.extend(&mut draft, &mut Sampler::new(seed), f32::NEG_INFINITY, &mut Vec::new())?;
         Ok(draft)
     }

@@ -7,7 +7,6 @@ pub(crate) mod quantise;
 mod search;
 pub(crate) mod template;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use sleuth_agent::{
@@ -21,6 +20,7 @@ use crate::work::{self, Lazy, Stop};
 use crate::{Hub, files};
 use decoder::{Config, Decoder};
 use generate::{Ending, Writer};
+use prefix::Prefixes;
 use search::Search;
 use template::Template;
 
@@ -37,7 +37,6 @@ const CONTEXT_TOKENS: usize = 4096;
 /// For a model that was trained on still longer texts. It has room for all the worked examples.
 const LONG_CONTEXT_TOKENS: usize = prompts::ROOM_FOR_ALL_EXAMPLES;
 const MAX_REPLY_TOKENS: usize = 512;
-/// Also the most for a prefilled reply, which is one expression.
 const MIN_REPLY_TOKENS: usize = 128;
 
 /// A small model in this process. It answers one request at a time.
@@ -51,9 +50,7 @@ struct Loaded {
     id: String,
     context_tokens: usize,
     template: Template,
-    /// The tokens of the worked examples, and the folder in which their cache is kept.
-    prefix: Vec<u32>,
-    cache: PathBuf,
+    prefixes: Prefixes,
     decoder: Arc<Mutex<Decoder>>,
     last_search: std::sync::Mutex<Option<Search>>,
 }
@@ -71,11 +68,11 @@ impl LocalChat {
         if loaded.context_tokens == LONG_CONTEXT_TOKENS
             && let Ok(mut decoder) = Arc::clone(&loaded.decoder).try_lock_owned()
         {
-            if !prefix::path(&loaded.prefix, &loaded.cache).is_file() {
+            if loaded.prefixes.unsaved().next().is_some() {
                 self.hub.progress.note(&format!("{id} is reading its examples; this is done once"));
             }
             let failure = "the embedded model failed";
-            work::run(failure, move |stop| loaded.read_prefix(&mut decoder, stop)).await?;
+            work::run(failure, move |stop| loaded.read_examples(&mut decoder, stop)).await?;
         }
         Ok(id)
     }
@@ -147,21 +144,20 @@ impl Loaded {
         request: &Request,
         stop: Stop<'_>,
     ) -> candle_core::Result<Option<Reply>> {
-        let Request { system, messages, seed, rejected, prefill, .. } = request;
+        let Request { system, messages, seed, rejected, .. } = request;
         let (template, prompt) = (&self.template, &self.template.encode(system, messages)?);
-        let most = if prefill.is_empty() { MAX_REPLY_TOKENS } else { MIN_REPLY_TOKENS };
-        let max_tokens = self.context_tokens.saturating_sub(prompt.len()).min(most);
+        let max_tokens = self.context_tokens.saturating_sub(prompt.len()).min(MAX_REPLY_TOKENS);
         if max_tokens < MIN_REPLY_TOKENS {
             return Ok(None);
         }
-        let is_task = prompt.starts_with(&self.prefix);
-        if is_task {
-            self.read_prefix(decoder, stop)?;
+        let examples = self.prefixes.of(prompt);
+        if let Some(prefix) = examples {
+            self.prefixes.read(decoder, prefix, stop)?;
         }
         let cached_tokens = decoder.rewind(prompt) as u64;
         let mut writer = Writer { decoder, template, prompt, max_tokens, stop, written: 0 };
         let mut found = None;
-        if is_task && *seed == 0 {
+        if examples.is_some() && *seed == 0 {
             let earlier = lock(&self.last_search).take().filter(|_| !rejected.is_empty());
             let mut search = Search::resume(earlier, prompt);
             found = search.best(&mut writer, rejected)?;
@@ -169,7 +165,7 @@ impl Loaded {
         }
         let draft = match found {
             Some(draft) => draft,
-            None => writer.sample(prefill, seed.wrapping_add(rejected.len() as u64))?,
+            None => writer.sample(seed.wrapping_add(rejected.len() as u64))?,
         };
         let input_tokens = prompt.len() as u64;
         Ok(Some(Reply {
@@ -182,18 +178,20 @@ impl Loaded {
         }))
     }
 
-    fn read_prefix(&self, decoder: &mut Decoder, stop: Stop<'_>) -> candle_core::Result<()> {
-        prefix::read(decoder, &self.prefix, &self.cache, stop)
+    /// Saves each set that is not on disk yet, and ends on the one that a question needs first.
+    fn read_examples(&self, decoder: &mut Decoder, stop: Stop<'_>) -> candle_core::Result<()> {
+        let mut needed = self.prefixes.unsaved().chain(self.prefixes.all.first());
+        needed.try_for_each(|prefix| self.prefixes.read(decoder, prefix, stop))
     }
 
     async fn new(hub: Hub, id: Option<String>) -> Result<Self, Problem> {
         let snapshot = hub.fetch(&KIND, id.as_deref()).await?;
         // Read first, so that an unsupported model is refused before it is quantised.
-        let read = |Snapshot { folder, .. }: &Snapshot| {
+        let read = |Snapshot { folder, cache, .. }: &Snapshot| {
             let (config, template) = (Config::read(folder)?, Template::read(folder)?);
-            Ok((prefix::tokens(&template, context_tokens(&config))?, config, template))
+            Ok((Prefixes::new(&template, context_tokens(&config), cache)?, config, template))
         };
-        let (prefix, config, template) = snapshot.load(read).await?;
+        let (prefixes, config, template) = snapshot.load(read).await?;
         let weights = snapshot.cache.join(QUANTISED);
         if !weights.is_file() {
             let lock = hub.lock(&snapshot.cache).await?;
@@ -221,8 +219,7 @@ impl Loaded {
             id: snapshot.id,
             context_tokens,
             template,
-            prefix,
-            cache: snapshot.cache,
+            prefixes,
             decoder,
             last_search: Default::default(),
         })

@@ -82,7 +82,7 @@ impl Template {
         self.tokens(&prompt.map_err(Error::msg)?)
     }
 
-    pub(super) fn tokens(&self, text: &str) -> Result<Vec<u32>> {
+    fn tokens(&self, text: &str) -> Result<Vec<u32>> {
         let mut tokens = Vec::new();
         for piece in text.split(BREAK) {
             tokens.extend(self.tokenizer.encode_fast(piece, false).map_err(Error::msg)?.get_ids());

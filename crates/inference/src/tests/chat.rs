@@ -59,13 +59,16 @@ async fn a_real_model_writes_a_block_and_reuses_its_cache() {
 }
 
 #[tokio::test]
-async fn a_prefilled_reply_goes_on_from_there_and_ends_with_its_block() {
+async fn a_query_follows_its_worked_examples_and_ends_with_its_block() {
     let model = LocalChat::new(real_hub(), Some(SMOL));
-    let question = Message::user("Write a query that counts the rows of the table ships.");
-    let request = Request { prefill: "```sql\nSELECT", ..Request::single("", question, far_off()) };
+    let mut messages = prompts::query_examples(0);
+    messages.push(Message::user(
+        "df has 2 rows:\nTown|Shops\nEly|4\nRye|1\nQuestion: how many towns are there?",
+    ));
+    let request = Request { system: prompts::QUERY.trim_end().into(), messages, ..request("") };
     let query = ask(&model, &request).await.unwrap().message.text;
     assert!(query.starts_with("```sql\nSELECT") && query.trim_end().ends_with("```"), "{query}");
-    assert!(query.contains("ships"), "{query}");
+    assert!(query.contains("FROM df"), "{query}");
 }
 
 #[tokio::test]

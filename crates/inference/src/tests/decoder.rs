@@ -7,7 +7,7 @@ use serde_json::json;
 use super::assert_close;
 use super::tiny::Case;
 use crate::chat::decoder::{Config, Decoder};
-use crate::chat::prefix;
+use crate::chat::prefix::Prefixes;
 use crate::chat::quantise::quantise;
 use crate::work::Stop;
 
@@ -42,9 +42,10 @@ fn smollm3_matches_transformers_only_without_rotation_in_its_fourth_layer() {
 fn a_saved_prefix_is_not_read_again_unless_its_file_is_damaged() {
     let (case, folder) = (Case::named("qwen3"), tempfile::TempDir::new().unwrap());
     let (start, rest) = case.tokens.split_at(70);
+    let prefixes = Prefixes { all: vec![start.to_vec()], folder: folder.path().into() };
     let resume = |stop| {
         let mut decoder = load(&case);
-        prefix::read(&mut decoder, start, folder.path(), stop)?;
+        prefixes.read(&mut decoder, start, stop)?;
         decoder.read(rest, NEVER)
     };
     let at_once = Stop(&|| true);
@@ -55,6 +56,18 @@ fn a_saved_prefix_is_not_read_again_unless_its_file_is_damaged() {
     std::fs::write(file.path(), "damaged").unwrap();
     resume(at_once).unwrap_err();
     assert_close(&resume(NEVER).unwrap(), &case.expected, 1e-4);
+}
+
+#[test]
+fn saving_a_prefix_keeps_the_others_and_removes_an_outdated_one() {
+    let (case, folder) = (Case::named("qwen3"), tempfile::TempDir::new().unwrap());
+    let all = Vec::from_iter(case.tokens.chunks(30).take(2).map(<[u32]>::to_vec));
+    let (prefixes, mut decoder) = (Prefixes { all, folder: folder.path().into() }, load(&case));
+    std::fs::write(folder.path().join("examples-0123"), "outdated").unwrap();
+    for stop in [NEVER, Stop(&|| true)] {
+        prefixes.all.iter().for_each(|prefix| prefixes.read(&mut decoder, prefix, stop).unwrap());
+    }
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
 }
 
 #[test]

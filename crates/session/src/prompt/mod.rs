@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::python::Python;
 use crate::{Evidence, QuizSite};
-pub(crate) use tables::{PreparedTable, Sample};
+pub(crate) use tables::PreparedTable;
 
 #[derive(Clone)]
 pub struct PromptBuilder<'a> {

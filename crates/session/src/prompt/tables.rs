@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serde::Deserialize;
 use sleuth_agent::text::count;
-use sleuth_agent::{Answer, Json, text};
+use sleuth_agent::{Answer, text};
 use sleuth_documents::{Column, Table, python_literal};
 use tokio::time::Instant;
 
@@ -19,6 +18,8 @@ const TO_NUMBERS: &str = include_str!("../../python/to_numbers.py");
 const MAX_TABLES: usize = 6;
 const MAX_COLUMNS: usize = 24;
 const MAX_TIDIED_ROWS: u64 = 500_000;
+/// A query loads its table twice.
+const MAX_QUERIED_ROWS: u64 = 100_000;
 const TIDYING_TIME: Duration = Duration::from_secs(30);
 
 pub(crate) struct PreparedTable {
@@ -26,16 +27,8 @@ pub(crate) struct PreparedTable {
     /// Python that sets the variable.
     pub(crate) code: String,
     pub(super) description: String,
-    /// None if the table was not tidied.
-    pub(crate) sample: Option<Sample>,
-}
-
-#[derive(Deserialize)]
-pub(crate) struct Sample {
-    pub(crate) rows: String,
-    /// A `CREATE TABLE` statement.
-    pub(crate) schema: String,
-    pub(crate) columns: Vec<String>,
+    /// Some rows and a `CREATE TABLE` statement, if a query on this table alone can answer.
+    pub(crate) for_query: Option<String>,
 }
 
 pub(super) async fn prepare(
@@ -46,13 +39,15 @@ pub(super) async fn prepare(
 ) -> Vec<PreparedTable> {
     let (tables, mut prepared) = (most_relevant(files, question), Vec::new());
     let deadline = deadline.min(Instant::now() + TIDYING_TIME);
+    let is_alone = tables.len() == 1 && files.iter().all(|it| !it.document.tables.is_empty());
     for (&(file, table), number) in tables.iter().zip(1..) {
         let variable = if tables.len() == 1 { "df".to_owned() } else { format!("df{number}") };
+        let with_rows = is_alone && table.rows <= MAX_QUERIED_ROWS;
         let tidied = match python.filter(|_| table.rows <= MAX_TIDIED_ROWS) {
-            Some(python) => tidy(python, &variable, table, question, deadline).await,
+            Some(python) => tidy(python, &variable, table, question, with_rows, deadline).await,
             None => None,
         };
-        let (code, rows, columns, sample) = tidied.unwrap_or_else(|| {
+        let (code, rows, columns, for_query) = tidied.unwrap_or_else(|| {
             let columns = table.columns.iter().take(MAX_COLUMNS).map(describe).collect();
             (format!("{variable} = {}", table.load), table.rows, columns, None)
         });
@@ -64,7 +59,7 @@ pub(super) async fn prepare(
         };
         let description =
             format!("{variable}{label} has {}:\n{}", count(rows, "row"), columns.join("\n"));
-        prepared.push(PreparedTable { variable, code, description, sample });
+        prepared.push(PreparedTable { variable, code, description, for_query });
     }
     prepared
 }
@@ -107,25 +102,28 @@ fn label(file: &LoadedDocument, table: &Table) -> String {
     text::one_line(&Vec::from_iter(strings).join(" "), 80)
 }
 
-/// The code, the count of rows, a line for each column and a sample. It leaves no variable behind.
+/// The code, the count of rows, a line for each column and, if asked, the table for a query.
 async fn tidy(
     python: &Python,
     variable: &str,
     table: &Table,
     question: &str,
+    with_rows: bool,
     deadline: Instant,
-) -> Option<(String, u64, Vec<String>, Option<Sample>)> {
+) -> Option<(String, u64, Vec<String>, Option<String>)> {
     let [variable, load, to_numbers, question] =
         [variable, &table.load, TO_NUMBERS.trim_end(), question].map(python_literal);
+    let for_query = if with_rows { "for_query(frame, asked)" } else { "None" };
     let script = format!(
         "{TIDY}\n{DESCRIBE}\n\
          table = Tidier({variable}, {load}, {to_numbers}, given)\n\
          table.tidy()\n\
-         shown = describe(table.frame, {question}, table.written, table.originals)\n\
-         given['answer'](['\\n'.join(table.lines), len(table.frame), *shown])"
+         asked = words({question})\n\
+         frame = shown_columns(table.frame, asked, table.originals)\n\
+         lines = column_lines(frame, asked, table.written)\n\
+         given['answer'](['\\n'.join(table.lines), len(frame), lines, {for_query}])"
     );
-    let code = format!("exec({}, {{'given': globals()}})", Json::string(&script).as_str());
-    match python.run(&code, deadline).await.ok()?.solution?.answer {
+    match python.evaluate(&script, deadline).await? {
         Answer::Json(json) => serde_json::from_str(json.as_str()).ok(),
         Answer::File(_) => None,
     }

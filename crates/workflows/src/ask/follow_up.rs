@@ -131,7 +131,8 @@ pub(super) async fn load(store: &Store, turn: &Turn) -> Result<Option<SavedSessi
 fn from_log(records: &[Record]) -> Option<SavedSession> {
     let mut solver = records.to_vec();
     solver.retain(|record| !matches!(record.event, Event::SideRequest { .. }));
-    let request = requests(&solver).last()?;
+    // The embedded model may have answered with its query alone, which is a side request.
+    let request = requests(&solver).last().or_else(|| requests(records).last())?;
     let mut messages = request.messages;
     for message in &mut messages {
         // The log holds the names of pictures and clips, not their bytes.

@@ -183,3 +183,16 @@ async fn a_column_is_described_as_what_its_cells_mean() {
     let seasons = "Year,Men's Record\n2001,9-4\n2002,2-7\n2003,5-5\n";
     assert_eq!(answer_of("df['Mens Record losses'].sum()", seasons).await.0, "16");
 }
+
+#[tokio::test]
+async fn the_longest_run_in_a_query_is_broken_by_a_miss_or_a_blank() {
+    let definition = include_str!("../../../session/src/query/longest_run.sql");
+    let (_model, sleuth) = small(&format!(
+        "import duckdb\ndb = duckdb.connect()\ndb.from_df(df).create('df')\n\
+         query = \"\"\"{definition}SELECT longest_run(n > 0), longest_run(n > 9) FROM df\"\"\"\n\
+         answer(db.execute(query).fetchall()[0])"
+    ))
+    .await;
+    sleuth.write("n.csv", "day,n\n1,1\n2,1\n3,\n4,1\n5,1\n6,1\n7,0\n8,1\n");
+    assert_eq!(sleuth.run(&["ask", "Streaks?", "-f", "n.csv"]).await.exits(0).stdout, "[3,0]\n");
+}

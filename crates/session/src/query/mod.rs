@@ -2,10 +2,10 @@
 //! column summaries for pandas, so its mistakes in the two are seldom the same.
 
 mod choice;
+mod repair;
 
 use std::time::Duration;
 
-use regex::Regex;
 use sleuth_agent::{Events, Message, Model, Request, prompts, text};
 use tokio::time::Instant;
 
@@ -16,11 +16,7 @@ pub(crate) use choice::{Candidate, Choice, Written, choose};
 
 const CODE_TIME: Duration = Duration::from_secs(10);
 /// In plain SQL this takes window functions, which the model gets wrong.
-const LONGEST_RUN: &str = r#"db.execute("""
-CREATE MACRO longest_run(hit) AS
-list_max([len(run) FOR run IN split(string_agg(if(hit, 'x', ' '), '' ORDER BY rowid), ' ')])
-""")
-"#;
+const LONGEST_RUN: &str = include_str!("longest_run.sql");
 
 pub(crate) struct Query {
     /// Python that runs it, and answers with its value.
@@ -38,31 +34,32 @@ impl Query {
         events: &dyn Events,
         deadline: Instant,
     ) -> Option<Self> {
-        let task = Message::user(format!("{}\nQuestion: {question}", table.for_query.as_ref()?));
+        let shown = table.for_query.as_ref()?;
+        let task = Message::user(format!("{shown}\nQuestion: {question}"));
         let mut request = Request::single(prompts::QUERY.trim_end(), task, deadline);
         let room = model.profile().context_tokens;
         request.messages.splice(..0, prompts::query_examples(room));
         let reply = model.side_request(&request, events).await.ok()?;
-        let code = to_python(text::fences(&reply.message.text).find(|it| it.closed)?.body.trim());
+        let sql = text::fences(&reply.message.text).find(|fence| fence.closed)?.body;
+        let sql = repair::double_apostrophes(sql.trim());
+        let mended = repair::drop_unknown_columns(&sql, shown);
+        let code = to_python(&mended);
         // Kept out of the run's record, since its value may not be used.
         let trial = format!("globals().update(given)\n{}\n{code}", table.code);
         let answer = python.evaluate(&trial, deadline.min(Instant::now() + CODE_TIME)).await?;
-        let written = Written { text: &reply.message.text, is_unsure: reply.unsure };
+        let written = Written { text: &mended, is_unsure: reply.unsure || mended != sql };
         Some(Self { code, result: Candidate::new(&answer, written, question)? })
     }
 }
 
 /// The DataFrame is copied into a table, which has a `rowid`.
 fn to_python(sql: &str) -> String {
-    // The model does not double an apostrophe, as in 'Land's End'.
-    let sql = Regex::new(r"(\w)'(\w)").map_or(sql.into(), |it| it.replace_all(sql, "$1''$2"));
     let macros = if sql.to_lowercase().contains("longest_run") { LONGEST_RUN } else { "" };
     format!(
         "import duckdb\n\
          db = duckdb.connect()\n\
          db.from_df(df).create('df')\n\
-         {macros}\
-         query = r\"\"\"\n{sql}\n\"\"\"\n\
+         query = r\"\"\"\n{macros}{sql}\n\"\"\"\n\
          [(value,)] = set(db.execute(query).fetchall())\n\
          answer(value)"
     )

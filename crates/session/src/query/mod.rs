@@ -42,7 +42,7 @@ impl Query {
         let reply = model.side_request(&request, events).await.ok()?;
         let sql = text::fences(&reply.message.text).find(|fence| fence.closed)?.body;
         let sql = repair::double_apostrophes(sql.trim());
-        let mended = repair::drop_unknown_columns(&sql, shown);
+        let mended = repair::drop_unknown_year(&sql, shown);
         let code = to_python(&mended);
         // Kept out of the run's record, since its value may not be used.
         let trial = format!("globals().update(given)\n{}\n{code}", table.code);

@@ -9,7 +9,7 @@ pub(super) fn double_apostrophes(sql: &str) -> String {
 
 /// A question about "the 1977 season" gets `"Year" = 1977`, where the whole table is that season
 /// and has no such column.
-pub(super) fn drop_unknown_columns(sql: &str, schema: &str) -> String {
+pub(super) fn drop_unknown_year(sql: &str, schema: &str) -> String {
     let is_known = |name: &str| {
         schema.to_lowercase().contains(&name.to_lowercase()) || sql.contains(&format!("AS {name}"))
     };
@@ -17,7 +17,7 @@ pub(super) fn drop_unknown_columns(sql: &str, schema: &str) -> String {
         true => found[0].to_owned(),
         false => format!("{} TRUE", &found[1]),
     };
-    let condition = Regex::new(r#"\b(WHERE|AND) ("[^"]+") = (?:[\d.]+|(?:'[^']*')+)"#);
+    let condition = Regex::new(r#"\b(WHERE|AND) ("[^"]+") = [12]\d{3}\b"#);
     condition.map_or(sql.into(), |it| it.replace_all(sql, unless_unknown).into())
 }
 
@@ -32,13 +32,13 @@ mod tests {
     }
 
     #[test]
-    fn a_condition_on_a_column_that_is_not_there_is_dropped() {
-        let mended = |sql| drop_unknown_columns(sql, r#"CREATE TABLE df ("Result" TEXT);"#);
+    fn only_a_year_in_a_column_that_is_not_there_is_dropped() {
+        let mended = |sql| drop_unknown_year(sql, r#"CREATE TABLE df ("Result" TEXT);"#);
         assert_eq!(
-            mended(r#"WHERE "Year" = 1977 AND "result" = 'Win' AND "Team" = 'St John''s';"#),
-            r#"WHERE TRUE AND "result" = 'Win' AND TRUE;"#
+            mended(r#"WHERE "Year" = 1977 AND "result" = 2000 AND "Team" = 'Ely';"#),
+            r#"WHERE TRUE AND "result" = 2000 AND "Team" = 'Ely';"#
         );
-        let other = r#"(SELECT 1 AS "n") WHERE "n" = 1 AND "Result" = 'Win' OR "Year" = 1977"#;
+        let other = r#"(SELECT 1 AS "n") WHERE "n" = 2000 AND "Result" = 'Win' OR "Year" = 1977"#;
         assert_eq!(mended(other), other);
     }
 }

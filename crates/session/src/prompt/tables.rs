@@ -18,7 +18,7 @@ const TO_NUMBERS: &str = include_str!("../../python/to_numbers.py");
 const MAX_TABLES: usize = 6;
 const MAX_COLUMNS: usize = 24;
 const MAX_TIDIED_ROWS: u64 = 500_000;
-/// A query loads its table twice.
+/// A query loads its table twice, and DuckDB keeps the order of rows only within one row group.
 const MAX_QUERIED_ROWS: u64 = 100_000;
 const TIDYING_TIME: Duration = Duration::from_secs(30);
 

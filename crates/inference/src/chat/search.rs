@@ -43,7 +43,7 @@ impl Search {
             let budget = match best {
                 None => TOKENS_TO_FIND,
                 Some(_) if rejected.is_empty() => TOKENS_TO_IMPROVE,
-                // After a failure, the time is better spent on the vote.
+                // After a failure, the next program should come quickly.
                 Some(_) => 0,
             };
             self.unfinished.sort_by(|a, b| a.log_prob.total_cmp(&b.log_prob));

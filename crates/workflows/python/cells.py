@@ -105,16 +105,24 @@ def with_answer_call(code: str) -> str:
     return edit(code, [(last.value, f"answer({ast.unparse(value)})")])
 
 
+def without_answer_call(code: str) -> str:
+    return source(code, [it for it in ast.parse(code).body if not is_call(it, "answer")])
+
+
 def working_cells(turns: list[Json]) -> list[list[str]]:
     """For each turn, its code that worked."""
     kept: list[list[str]] = []
     later = ""
     for turn in reversed(turns):
         kept.insert(0, [])
+        is_answered = False
         for cell in reversed(turn["cells"]):
             code = part_that_ran(cell, later)
             if cell["ended_turn"] and turn["answered"]:
-                code = with_answer_call(code)
+                code, is_answered = with_answer_call(code), True
+            elif is_answered:
+                # A later answer took its place.
+                code = without_answer_call(code)
             if code:
                 kept[0].insert(0, code)
                 later = f"{code}\n{later}"

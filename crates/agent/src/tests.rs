@@ -44,7 +44,7 @@ impl Model for Script {
             model: String::new(),
             message,
             cut_off,
-            unsure: false,
+            probability: None,
             usage: usage(10),
             cost: None,
         })

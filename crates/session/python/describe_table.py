@@ -16,7 +16,6 @@ ROWS_CHARS, CELL_CHARS = 900, 40
 LEAST_ROWS, MOST_RANKED = 3, 1_000
 # Rows take time to read, and of a table this long a few tell as much as twenty.
 LONG_TABLE, LONG_TABLE_CHARS = 60, 300
-DASHES = list("-\u2013\u2014\u2015\u2212")
 COMMON_WORDS = (
     "the and for are was were how many much what which who when where that this with from than "
     "more less has have had did does not all any each there their its number total times between "
@@ -84,7 +83,7 @@ def unit(written: str) -> str:
 
 def column_line(name: Any, column: pd.Series, asked: set[str], written: str | None) -> str:
     cells, types = column.dropna(), pd.api.types
-    if cells.isin(DASHES).all():
+    if cells.empty:
         return f"{name!r}: empty"
     if types.is_bool_dtype(cells):
         return f"{name!r}: boolean"
@@ -136,7 +135,7 @@ def sample_rows(frame: pd.DataFrame, asked: set[str]) -> str:
     return "\n".join([title, header, *(rows[at] for at in sorted(kept))])
 
 
-def for_query(frame: pd.DataFrame, asked: set[str]) -> str:
+def rows_and_schema(frame: pd.DataFrame, asked: set[str]) -> str:
     types = {"b": "BOOLEAN", "i": "REAL", "u": "REAL", "f": "REAL", "M": "DATE"}
     columns = (f'"{name}" {types.get(it.kind, "TEXT")}' for name, it in frame.dtypes.items())
     return f"{sample_rows(frame, asked)}\nCREATE TABLE df ({', '.join(columns)});"

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 NO_VALUE = r"(?i)[-\u2010-\u2015\u2212?.*%$\s]*|n/?a|n\.a\.|nan|null|none|unknown|missing|tb[acd]"
+DASHES = "-\u2013\u2014\u2015\u2212"
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
 DIGITS = r"(?:\d+(?:[,.' ]\d{3}|,\d\d(?=,))*(?:[.,]\d+)?|\.\d+)"
 # A place may be written as #4, or as T4 where it is shared.
@@ -108,8 +109,8 @@ class Tidier:
         cells = self.frame[column].dropna().astype(object).reset_index(drop=True)
         cells = cells[~cells.str.fullmatch(NO_VALUE)]
         if cells.empty:
-            return
-        if cells.str.fullmatch(DATE).mean() >= 0.8:
+            self.clear_dashes(column)
+        elif cells.str.fullmatch(DATE).mean() >= 0.8:
             self.parse_dates(own, cells)
         elif cells.str.fullmatch(YEARS).mean() >= 0.8:
             self.split_years(column)
@@ -117,6 +118,14 @@ class Tidier:
             self.split_pairs(column, cells)
         elif not self.parse_numbers(column, cells):
             self.unify_case(own, cells)
+            self.clear_dashes(column)
+
+    def clear_dashes(self, column: str) -> None:
+        """A dash stands for no value, unless it is the opposite of a plus."""
+        own, cells = f"{self.name}[{column!r}]", self.frame[column]
+        dashes = [dash for dash in DASHES if (cells == dash).any()]
+        if dashes and not (cells == "+").any():
+            self.add(f"{own} = {own}.mask({own}.isin({dashes!r}))")
 
     def parse_dates(self, own: str, cells: pd.Series) -> None:
         call = "pd.to_datetime({}, format='mixed', errors='coerce'{})"

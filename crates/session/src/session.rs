@@ -17,7 +17,7 @@ use crate::files::{self, FileIndex};
 use crate::models::MeteredModel;
 use crate::prompt::PreparedTable;
 use crate::python::Python;
-use crate::query::{self, Choice, Query, Written};
+use crate::query::{self, Choice, ModelCode, Query};
 use crate::tools::{self, QuizSite};
 use crate::{Evidence, PromptBuilder, SavedSession, Services, TaskReader, prompt, rounding};
 
@@ -114,7 +114,7 @@ impl Session {
         let (model, budget) =
             (self.services.models.solver(), self.services.models.budget(deadline));
         if let Some((question, tables)) = first_try
-            && let [table @ PreparedTable { for_query: Some(_), .. }] = tables.as_slice()
+            && let [table @ PreparedTable { rows_and_schema: Some(_), .. }] = tables.as_slice()
             && self.history.mode() == ActionMode::ResampledCode
         {
             return self.query_first(question.trim(), table, &model, budget).await;
@@ -141,7 +141,7 @@ impl Session {
         let outcome = self.agent(model).run(budget).await;
         let result = query.as_ref().map(|query| &query.result);
         let program =
-            Written { text: self.history.last_reply(), is_unsure: self.state.is_unsure() };
+            ModelCode { text: self.history.last_reply(), probability: self.state.probability() };
         let Choice { takes_query, warning } = query::choose(result, &outcome, program, question);
         warning.iter().for_each(|warning| self.events.notice(warning));
         let Some(query) = query.filter(|_| takes_query) else { return outcome };

@@ -1,5 +1,7 @@
 //! The embedded model, in its smallest size. This shows that it runs, not how well it answers.
 
+use serde_json::json;
+
 use crate::support::{Sleuth, assert_holds};
 
 const SMALLEST: &str = "local:HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -52,8 +54,16 @@ async fn a_sure_query_is_the_answer_and_can_be_followed_up() {
     assert_eq!((replies.len(), code.len()), (1, 1), "{replies:?}");
     assert!(code[0].contains("read_csv") && code[0].contains("SELECT COUNT(*)"), "{code:?}");
 
-    sleuth.run(&["ask", "--continue", "Are you sure?"]).await;
-    assert!(steps(&sleuth).await.0[0].starts_with("```python"));
+    let run = sleuth.last_run().await;
+    let follow_up = async || {
+        sleuth.run(&["ask", &format!("--continue={run}"), "Are you sure?"]).await;
+        assert!(steps(&sleuth).await.0[0].starts_with("```python"));
+        assert_holds(&json!(sleuth.last_log().await).to_string(), "total number of rows");
+    };
+    follow_up().await;
+    // A run that was stopped has only its log, in which the query is the only request.
+    std::fs::remove_file(sleuth.home().join("runs").join(&run).join("session-1.json")).unwrap();
+    follow_up().await;
 }
 
 /// This model's program counts the rows.
@@ -66,4 +76,8 @@ async fn an_unsure_query_is_checked_by_a_program_and_a_disagreement_is_told() {
     assert_holds(&ran.stderr, "query gave 2004 and its program 3, so check the answer");
     let code = steps(&sleuth).await.1.pop().unwrap();
     assert!(code.contains("read_csv") && code.contains("SELECT MAX("), "{code}");
+
+    let run = sleuth.last_run().await;
+    let script = sleuth.run(&["runs", "export", &run, "--as", "script"]).await.exits(0).stdout;
+    assert_eq!(script.matches("\nanswer(").count(), 1, "{script}");
 }

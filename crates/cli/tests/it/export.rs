@@ -5,11 +5,6 @@ use crate::support::{Sleuth, assert_holds};
 
 const SALES: &str = "city,units\nOslo,12\nLima,30\nLima,4\n";
 
-async fn latest(sleuth: &Sleuth) -> String {
-    let runs = sleuth.run(&["runs", "list", "--json"]).await.json_lines();
-    runs[0]["id"].as_str().unwrap().to_owned()
-}
-
 /// Two turns. The first has a cell that fails halfway, and the second answers inside a loop.
 async fn conversation() -> (Sleuth, Model, String) {
     let model = Model::playing([
@@ -33,7 +28,7 @@ async fn conversation() -> (Sleuth, Model, String) {
 #[tokio::test]
 async fn an_export_gives_the_same_answers_in_a_fresh_environment() {
     let (sleuth, _, table) = conversation().await;
-    let run = latest(&sleuth).await;
+    let run = sleuth.last_run().await;
     let export =
         async |form| sleuth.run(&["runs", "export", &run, "--as", form]).await.exits(0).stdout;
     let script = export("script").await;
@@ -64,7 +59,7 @@ async fn an_export_gives_the_same_answers_in_a_fresh_environment() {
 #[tokio::test]
 async fn a_replay_gives_the_new_files_answer_with_no_model_or_says_why_not() {
     let (sleuth, model, _) = conversation().await;
-    let (run, calls) = (latest(&sleuth).await, model.asked().len());
+    let (run, calls) = (sleuth.last_run().await, model.asked().len());
     let replay = async |name: &str, content: &str| {
         sleuth.write(name, content).run(&["runs", "replay", &run, "-f", name]).await
     };
@@ -83,7 +78,7 @@ async fn a_replay_gives_the_new_files_answer_with_no_model_or_says_why_not() {
     for stated in [answer(46), code("total = 46\nanswer(total)")] {
         let sleuth = Sleuth::with(&Model::playing([stated]).await).await;
         sleuth.run(&["ask", "How many?"]).await.exits(0);
-        let ran = sleuth.run(&["runs", "replay", &latest(&sleuth).await]).await;
+        let ran = sleuth.run(&["runs", "replay", &sleuth.last_run().await]).await;
         assert_holds(&ran.exits(1).error(), "was not computed by code");
     }
 }

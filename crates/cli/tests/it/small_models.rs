@@ -1,5 +1,7 @@
 //! What code does on a small model's behalf. The model is scripted, so this shows no accuracy.
 
+use serde_json::{Value, json};
+
 use crate::support::model::{Model, say};
 use crate::support::{Sleuth, assert_holds};
 
@@ -185,14 +187,60 @@ async fn a_column_is_described_as_what_its_cells_mean() {
 }
 
 #[tokio::test]
+async fn a_dash_is_no_value_unless_it_is_a_sign() {
+    let table = "Donor,Name,Rhesus\n1,Ida,+\n2,\u{2014},-\n3,Rose,+\n4,-,-\n";
+    assert_eq!(answer_of("[df['Name'].count(), df['Rhesus'].count()]", table).await.0, "[2,4]");
+}
+
+/// Each query's value on `table`, and whether its meaning was guessed. Only the embedded model is
+/// asked for SQL, and it cannot be scripted, so a program hands the queries over.
+async fn queried(table: &str, queries: &[String]) -> Value {
+    let module = json!(include_str!("../../../session/python/query.py"));
+    let queries = json!(queries);
+    let code =
+        format!("exec({module})\nanswer([try_query(it, df, False)[1:] for it in {queries}])");
+    let (_model, sleuth) = small(&code).await;
+    let ran = sleuth.write("t.csv", table).run(&["ask", "What?", "-f", "t.csv"]).await;
+    serde_json::from_str(&ran.exits(0).stdout).unwrap()
+}
+
+#[tokio::test]
 async fn the_longest_run_in_a_query_is_broken_by_a_miss_or_a_blank() {
-    let definition = include_str!("../../../session/src/query/longest_run.sql");
-    let (_model, sleuth) = small(&format!(
-        "import duckdb\ndb = duckdb.connect()\ndb.from_df(df).create('df')\n\
-         query = \"\"\"{definition}SELECT longest_run(n > 0), longest_run(n > 9) FROM df\"\"\"\n\
-         answer(db.execute(query).fetchall()[0])"
-    ))
-    .await;
-    sleuth.write("n.csv", "day,n\n1,1\n2,1\n3,\n4,1\n5,1\n6,1\n7,0\n8,1\n");
-    assert_eq!(sleuth.run(&["ask", "Streaks?", "-f", "n.csv"]).await.exits(0).stdout, "[3,0]\n");
+    let queries = [0, 9].map(|least| format!("SELECT LONGEST_RUN(n > {least}) FROM df;"));
+    let table = "day,n\n1,1\n2,1\n3,\n4,1\n5,1\n6,1\n7,0\n8,1\n";
+    assert_eq!(queried(table, &queries).await, json!([[false, 3], [false, 0]]));
+}
+
+#[tokio::test]
+async fn a_condition_in_a_query_selects_the_cells_that_it_means() {
+    let table = "Place,Day,Built,Crew,Sum\n\
+        Land's End,May 3,March 1947,Zoë Park; Al Roy,1\n\
+        York,April 20,October 1875,Al Royle,2\n\
+        New York,December 2,May 2000,\"Li \"\"\"\"\"\" Wen\",4\n\
+        \"\"\"Ely\"\"\",June 11,June 1899,Al Roy (captain of the second boat since 1990),8\n";
+    let cases = [
+        (r#""Place" = 'York'"#, false, json!(2)),
+        (r#""Place" = 'Land's End'"#, false, json!(1)),
+        (r#""Place" = 'Paris'"#, false, json!(null)),
+        (r#""Place" LIKE '%York%'"#, false, json!(6)),
+        (r#""Place" IN ('york', 'Ely')"#, true, json!(10)),
+        (r#""Place" != 'YORK'"#, true, json!(13)),
+        (r#""Place" > 'P'"#, false, json!(2)),
+        (r#""Crew" = 'Al Roy'"#, true, json!(9)),
+        (r#""Crew" LIKE '%Zoe%'"#, true, json!(1)),
+        (r#""Crew" = 'Li Wen'"#, true, json!(4)),
+        (r#""Crew" = 'Al Roy (captain of the second boat sin'"#, true, json!(8)),
+        (r#""Day" > 'May 1'"#, true, json!(13)),
+        (r#""Day" < 'April 1'"#, true, json!(null)),
+        (r#""Day" BETWEEN '2006-04-01' AND '2006-05-31'"#, true, json!(3)),
+        (r#""Built" >= '1900-01-01'"#, true, json!(5)),
+        (r#"YEAR("Built") < 1900"#, true, json!(10)),
+        (r#""Year" = 1977 AND "Sum" > 2"#, true, json!(12)),
+        (r#""sum" = 2000"#, false, json!(null)),
+    ];
+    let queries = cases.each_ref().map(|it| format!("SELECT SUM(\"Sum\") FROM df WHERE {};", it.0));
+    let results = queried(table, &queries).await;
+    for (at, (condition, is_guessed, sum)) in cases.iter().enumerate() {
+        assert_eq!(results[at], json!([is_guessed, sum]), "{condition}");
+    }
 }

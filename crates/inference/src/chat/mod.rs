@@ -150,7 +150,7 @@ impl Loaded {
         if max_tokens < MIN_REPLY_TOKENS {
             return Ok(None);
         }
-        let examples = self.prefixes.of(prompt);
+        let examples = self.prefixes.start_of(prompt);
         if let Some(prefix) = examples {
             self.prefixes.read(decoder, prefix, stop)?;
         }
@@ -171,7 +171,7 @@ impl Loaded {
         Ok(Some(Reply {
             model: format!("local:{}", self.id),
             cut_off: draft.ending == Some(Ending::CutOff),
-            unsure: draft.log_prob.exp() < 0.5,
+            probability: Some(draft.log_prob.exp()),
             message: Assistant { text: draft.text, ..Assistant::default() },
             usage: Usage { input_tokens, cached_tokens, output_tokens: writer.written },
             cost: Some(0.0),

@@ -31,7 +31,7 @@ impl Prefixes {
         Ok(Self { all: all.collect::<Result<_>>()?, folder: folder.to_owned() })
     }
 
-    pub(super) fn of(&self, prompt: &[u32]) -> Option<&[u32]> {
+    pub(super) fn start_of(&self, prompt: &[u32]) -> Option<&[u32]> {
         self.all.iter().map(Vec::as_slice).find(|prefix| prompt.starts_with(prefix))
     }
 
@@ -58,8 +58,9 @@ impl Prefixes {
     }
 
     fn remove_outdated(&self) -> Result<()> {
+        let in_use = Vec::from_iter(self.all.iter().map(|prefix| self.path(prefix)));
         for entry in std::fs::read_dir(&self.folder)?.flatten() {
-            let is_in_use = self.all.iter().any(|prefix| self.path(prefix) == entry.path());
+            let is_in_use = in_use.contains(&entry.path());
             if entry.file_name().to_string_lossy().starts_with(STEM) && !is_in_use {
                 std::fs::remove_file(entry.path()).ok();
             }

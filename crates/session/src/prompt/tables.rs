@@ -28,7 +28,7 @@ pub(crate) struct PreparedTable {
     pub(crate) code: String,
     pub(super) description: String,
     /// Some rows and a `CREATE TABLE` statement, if a query on this table alone can answer.
-    pub(crate) for_query: Option<String>,
+    pub(crate) rows_and_schema: Option<String>,
 }
 
 pub(super) async fn prepare(
@@ -47,7 +47,7 @@ pub(super) async fn prepare(
             Some(python) => tidy(python, &variable, table, question, with_rows, deadline).await,
             None => None,
         };
-        let (code, rows, columns, for_query) = tidied.unwrap_or_else(|| {
+        let (code, rows, columns, rows_and_schema) = tidied.unwrap_or_else(|| {
             let columns = table.columns.iter().take(MAX_COLUMNS).map(describe).collect();
             (format!("{variable} = {}", table.load), table.rows, columns, None)
         });
@@ -59,7 +59,7 @@ pub(super) async fn prepare(
         };
         let description =
             format!("{variable}{label} has {}:\n{}", count(rows, "row"), columns.join("\n"));
-        prepared.push(PreparedTable { variable, code, description, for_query });
+        prepared.push(PreparedTable { variable, code, description, rows_and_schema });
     }
     prepared
 }
@@ -113,7 +113,7 @@ async fn tidy(
 ) -> Option<(String, u64, Vec<String>, Option<String>)> {
     let [variable, load, to_numbers, question] =
         [variable, &table.load, TO_NUMBERS.trim_end(), question].map(python_literal);
-    let for_query = if with_rows { "for_query(frame, asked)" } else { "None" };
+    let rows_and_schema = if with_rows { "rows_and_schema(frame, asked)" } else { "None" };
     let script = format!(
         "{TIDY}\n{DESCRIBE}\n\
          table = Tidier({variable}, {load}, {to_numbers}, given)\n\
@@ -121,7 +121,7 @@ async fn tidy(
          asked = words({question})\n\
          frame = shown_columns(table.frame, asked, table.originals)\n\
          lines = column_lines(frame, asked, table.written)\n\
-         given['answer'](['\\n'.join(table.lines), len(frame), lines, {for_query}])"
+         given['answer'](['\\n'.join(table.lines), len(frame), lines, {rows_and_schema}])"
     );
     match python.evaluate(&script, deadline).await? {
         Answer::Json(json) => serde_json::from_str(json.as_str()).ok(),

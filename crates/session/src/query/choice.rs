@@ -11,14 +11,22 @@ use crate::rounding::{asks_for_amount, round};
 
 const YEARS: RangeInclusive<f64> = 1000.0..=2999.0;
 const STEM_CHARS: usize = 3;
+/// Code that is less likely than this needs a check.
+const SURE: f32 = 0.5;
+/// A query that is likelier than this is right more often than a program that disagrees with it.
+const LIKELY: f32 = 0.15;
 const ASKS_FOR_NAME: &str = r"(?i)(?:^|[.?:,] )(?:\w+ )?(?:which|who|what year)\b";
 const ASKS_FOR_EACH: &str = r"(?i)\b(?:per|each|every|by)\b";
+const ASKS_FOR_DIFFERENCE: &str = r"(?i)\bdifference\b.*\bbetween\b.*\band\b";
+const ASKS_FOR_SIGN: &str = r"(?i)\b(?:minus|subtract|sign|negative)";
+/// Code tests for 0 and 1 for reasons of its own.
+const COMPARED: &str = r"= '([^']*)'|[ =!]= ([2-9]|\d\d+)\b";
 
 /// A reply of the model's that holds code.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Written<'a> {
+pub(crate) struct ModelCode<'a> {
     pub(crate) text: &'a str,
-    pub(crate) is_unsure: bool,
+    pub(crate) probability: Option<f32>,
 }
 
 /// A single value that may be the answer.
@@ -29,7 +37,8 @@ pub(crate) struct Candidate {
     /// another kind than was asked for.
     is_plausible: bool,
     has_unasked_filter: bool,
-    is_unsure: bool,
+    is_likely: bool,
+    pub(super) is_unsure: bool,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -39,10 +48,9 @@ pub(crate) struct Choice {
 }
 
 impl Candidate {
-    /// None for a file, and for several values.
-    pub(super) fn new(answer: &Answer, code: Written<'_>, question: &str) -> Option<Self> {
-        let Answer::Json(json) = answer else { return None };
-        let text = match serde_json::from_str(json.as_str()).ok()? {
+    /// None for several values.
+    pub(super) fn new(value: Value, code: ModelCode<'_>, question: &str) -> Option<Self> {
+        let text = match value {
             Value::Array(mut values) if values.len() == 1 => scalar(values.pop()?)?,
             value => scalar(value)?,
         };
@@ -52,12 +60,15 @@ impl Candidate {
                 let wants_name = matches(ASKS_FOR_NAME, question) && !asks_for_amount(question);
                 // Sums in another order differ in their last digits. Adding zero turns -0 into 0.
                 let value = format!("{number:.11e}").parse::<f64>().ok()? + 0.0;
-                (value.to_string(), number != 0.0 && (!wants_name || YEARS.contains(&number)))
+                let has_right_sign = number > 0.0 || (number < 0.0 && !is_unsigned(question));
+                (value.to_string(), has_right_sign && (!wants_name || YEARS.contains(&number)))
             }
             Err(_) => (text, !asks_for_amount(question)),
         };
         let has_unasked_filter = has_unasked_filter(code.text, question);
-        Some(Self { value, is_plausible, has_unasked_filter, is_unsure: code.is_unsure })
+        let probability = code.probability.unwrap_or(1.0);
+        let (is_likely, is_unsure) = (probability > LIKELY, probability < SURE);
+        Some(Self { value, is_plausible, has_unasked_filter, is_likely, is_unsure })
     }
 
     pub(crate) fn needs_check(&self) -> bool {
@@ -65,22 +76,33 @@ impl Candidate {
     }
 }
 
-/// The program wins, unless the query fits the question better.
+/// "The difference between A and B" does not say which is taken from which.
+pub(super) fn is_unsigned(question: &str) -> bool {
+    matches(ASKS_FOR_DIFFERENCE, question) && !matches(ASKS_FOR_SIGN, question)
+}
+
+/// The program wins, unless the query fits the question better, or as well and is likely.
 pub(crate) fn choose(
     query: Option<&Candidate>,
     outcome: &Outcome,
-    code: Written<'_>,
+    code: ModelCode<'_>,
     question: &str,
 ) -> Choice {
     let program = match outcome {
         Outcome::Answered(solution, how) if how.computed => {
-            let program = Candidate::new(&solution.answer, code, question);
+            let value = match &solution.answer {
+                Answer::Json(json) => serde_json::from_str(json.as_str()).ok(),
+                Answer::File(_) => None,
+            };
+            let program = value.and_then(|value| Candidate::new(value, code, question));
             let wants_one = asks_for_amount(question) && !matches(ASKS_FOR_EACH, question);
             if program.is_none() && !wants_one && solution.answer.plain() != "[]" {
                 return Choice::default();
             }
             program
         }
+        // An amount that the model states without code is a guess.
+        Outcome::Answered(..) if asks_for_amount(question) => None,
         Outcome::Answered(..) | Outcome::GaveUp(_) => return Choice::default(),
         Outcome::Unanswered(_) | Outcome::ModelFailed(_) => None,
     };
@@ -88,34 +110,36 @@ pub(crate) fn choose(
 }
 
 fn compare(query: Option<&Candidate>, program: Option<&Candidate>) -> Choice {
-    let takes_query = match (query, program) {
+    let (takes_query, doubt) = match (query, program) {
         (Some(query), Some(program)) => {
-            (query.is_plausible && !program.is_plausible)
-                || (program.has_unasked_filter && !query.has_unasked_filter)
+            let fits_better = (query.is_plausible && !program.is_plausible)
+                || (program.has_unasked_filter && !query.has_unasked_filter);
+            let fits_as_well = query.is_plausible >= program.is_plausible
+                && query.has_unasked_filter <= program.has_unasked_filter;
+            let differ = query.value != program.value;
+            let [one, other] = [query, program].map(|it| text::one_line(&it.value, 60));
+            let doubt = format!("The model's query gave {one} and its program {other}");
+            (fits_better || (differ && fits_as_well && query.is_likely), differ.then_some(doubt))
         }
-        _ => query.is_some(),
-    };
-    let doubt = match (query, program) {
-        (Some(query), Some(program)) => (query.value != program.value).then(|| {
-            let [query, program] = [query, program].map(|it| text::one_line(&it.value, 60));
-            format!("The model's query gave {query} and its program {program}")
-        }),
         (only, None) | (None, only) => {
-            only.filter(|it| it.is_unsure).map(|_| "The model was unsure of its code".to_owned())
+            let doubt = "The model was unsure of its code".to_owned();
+            (query.is_some(), only.is_some_and(|it| it.is_unsure).then_some(doubt))
         }
     };
     Choice { takes_query, warning: doubt.map(|doubt| format!("{doubt}, so check the answer.")) }
 }
 
-/// Whether the code compares with a text of which the question has no word, in any form.
+/// Whether the code compares with a value of which the question has no word, in any form.
 fn has_unasked_filter(code: &str, question: &str) -> bool {
     let stems = |text: &str| -> HashSet<String> {
         let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         words.map(|word| word.to_lowercase().chars().take(STEM_CHARS).collect()).collect()
     };
     let asked = stems(question);
-    let mut compared = code.split("= '").skip(1).filter_map(|rest| rest.split('\'').next());
-    compared.any(|text| stems(text).is_disjoint(&asked))
+    Regex::new(COMPARED).is_ok_and(|compared| {
+        let mut values = compared.captures_iter(code).map(|found| found.extract::<1>().1[0]);
+        values.any(|value| stems(value).is_disjoint(&asked))
+    })
 }
 
 fn scalar(value: Value) -> Option<String> {
@@ -136,15 +160,14 @@ mod tests {
 
     use super::*;
 
-    fn answer(json: &str) -> Answer {
-        Answer::Json(Json::parse(json).unwrap())
+    fn value(json: &str) -> Value {
+        serde_json::from_str(json).unwrap()
     }
 
     /// An empty text stands for no answer.
     fn chosen(query: &str, program: &str, question: &str) -> Choice {
-        let unsure = Written { text: "", is_unsure: true };
-        let query =
-            Json::parse(query).and_then(|_| Candidate::new(&answer(query), unsure, question));
+        let unsure = ModelCode { text: "", probability: Some(0.1) };
+        let query = Json::parse(query).and_then(|_| Candidate::new(value(query), unsure, question));
         let outcome = match Json::parse(program).map(|json| Ending::from(Answer::Json(json))) {
             Some(Ending::Answer(solution, mut how)) => {
                 how.computed = true;
@@ -152,7 +175,7 @@ mod tests {
             }
             _ => Outcome::Unanswered(Problem::new("it failed")),
         };
-        choose(query.as_ref(), &outcome, Written::default(), question)
+        choose(query.as_ref(), &outcome, ModelCode::default(), question)
     }
 
     #[test]
@@ -171,6 +194,9 @@ mod tests {
             ("\"Ely\"", "9", "Thanks. Which town has most?", true),
             ("2003", "9", "In what year?", true),
             ("7", "9", "Which month number?", false),
+            ("7", "-7", "The difference in rent between Ely and Rye?", true),
+            ("7", "-7", "The difference between Ely and Rye, as Ely minus Rye?", false),
+            ("7", "-7", "The change in rent?", false),
             ("\"Ely\"", "9", "How many shops, which are open, are there?", false),
         ];
         for (query, program, question, takes_query) in cases {
@@ -180,10 +206,24 @@ mod tests {
     }
 
     #[test]
+    fn the_query_replaces_prose_only_where_an_amount_is_asked_for() {
+        let Ending::Answer(solution, how) = Ending::from(Answer::Json(Json::string("A few.")))
+        else {
+            panic!()
+        };
+        let prose = Outcome::Answered(solution, how);
+        for (question, takes_query) in [("How many towns?", true), ("Describe it.", false)] {
+            let query = Candidate::new(value("5"), ModelCode::default(), question);
+            let choice = choose(query.as_ref(), &prose, ModelCode::default(), question);
+            assert_eq!(choice.takes_query, takes_query, "{question}");
+        }
+    }
+
+    #[test]
     fn a_program_loses_if_it_alone_filters_on_a_value_that_was_not_asked_for() {
         let takes_query = |sql, pandas, question| {
-            let [query, program] = [(sql, "0"), (pandas, "9")].map(|(text, value)| {
-                Candidate::new(&answer(value), Written { text, is_unsure: true }, question)
+            let [query, program] = [(sql, "0"), (pandas, "9")].map(|(text, json)| {
+                Candidate::new(value(json), ModelCode { text, probability: Some(0.1) }, question)
             });
             compare(query.as_ref(), program.as_ref()).takes_query
         };
@@ -191,6 +231,19 @@ mod tests {
         assert!(takes_query("WHERE Land = 'Peru'", pandas, "How many are from Peru?"));
         assert!(!takes_query("WHERE Land = 'belgian'", pandas, "How many Belgians?"));
         assert!(!takes_query("WHERE Land = 'BE'", pandas, "How many are Flemish?"));
+        assert!(takes_query("WHERE Day = 'May 1'", "df[df['Week'] == 10]", "How many on May 1?"));
+        assert!(!takes_query("WHERE Week = 10", "df[df['Week'] == 10]", "How many in week 10?"));
+    }
+
+    #[test]
+    fn a_likely_query_beats_a_program_that_fits_no_better() {
+        let takes_query = |json, probability| {
+            let code = ModelCode { text: "", probability: Some(probability) };
+            let [query, program] = [json, "9"].map(|it| Candidate::new(value(it), code, "Sum?"));
+            compare(query.as_ref(), program.as_ref()).takes_query
+        };
+        assert!(takes_query("5", 0.3));
+        assert!(!takes_query("5", 0.1) && !takes_query("0", 0.3) && !takes_query("9", 0.3));
     }
 
     #[test]
@@ -205,7 +258,7 @@ mod tests {
     #[test]
     fn equal_values_match_however_they_are_written() {
         let spelt = |json, question| {
-            Candidate::new(&answer(json), Written::default(), question).map(|it| it.value)
+            Candidate::new(value(json), ModelCode::default(), question).map(|it| it.value)
         };
         for same in ["7", "7.0", "[7]", "\"7\"", "7.000000000000001", "7e0"] {
             assert_eq!(spelt(same, "How many?").as_deref(), Some("7"), "{same}");

@@ -5,11 +5,6 @@ use super::{TOTAL, running};
 use crate::api_client::Exchange;
 use crate::support::{Sleuth, assert_holds};
 
-async fn latest(sleuth: &Sleuth) -> String {
-    let runs = sleuth.run(&["runs", "list", "--json"]).await.json_lines();
-    runs[0]["id"].as_str().unwrap().to_owned()
-}
-
 #[tokio::test]
 async fn the_password_is_nowhere() {
     let postgres = Postgres::start();
@@ -27,7 +22,7 @@ for name in glob.glob('/proc/*/cmdline') + glob.glob('/proc/*/environ'):
         seen += &format!("{}{}", ran.stdout, ran.stderr);
     };
     run(&["ask", &format!("What is the total in {url} ?"), "-f", &url], 0).await;
-    let id = latest(&sleuth).await;
+    let id = sleuth.last_run().await;
     run(&["runs", "show", &id, "--json"], 0).await;
     for form in ["script", "notebook", "html"] {
         run(&["runs", "export", &id, "--as", form], 0).await;
@@ -65,7 +60,7 @@ async fn a_follow_up_a_replay_and_an_export_connect_again() {
     let (sleuth, model) = running(&TOTAL.replace("orders'", "orders', 'shop'")).await;
     let url = postgres.url();
     assert_eq!(sleuth.run(&["ask", "Total?", "-f", &url]).await.exits(0).stdout, "14.75\n");
-    let id = latest(&sleuth).await;
+    let id = sleuth.last_run().await;
     let error = sleuth.run(&["ask", "--continue", "Again?"]).await.exits(2).error();
     assert_holds(&error, "Sleuth stores no password: set PGPASSWORD");
     assert_eq!(
@@ -121,7 +116,7 @@ async fn neither_the_server_nor_pythons_own_socket_reaches_a_database() {
     sleuth.run(&["ask", "Total?", "-f", &postgres.url()]).await.exits(0);
     assert_holds(&model.asked()[1].news(), "The sandbox refuses direct connections");
 
-    let (id, server) = (latest(&sleuth).await, sleuth.serve().await);
+    let (id, server) = (sleuth.last_run().await, sleuth.serve().await);
     let again = server.post(&format!("/api/runs/{id}/again?wait=true")).json(&json!({}));
     assert_holds(&again.reply().await.text().await.unwrap(), "only a local user may attach");
     assert_eq!(model.asked().len(), 2);

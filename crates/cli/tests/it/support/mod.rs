@@ -159,8 +159,12 @@ impl Sleuth {
 
     /// The log of the newest run.
     pub(crate) async fn last_log(&self) -> Vec<Value> {
+        self.run(&["runs", "show", &self.last_run().await, "--json"]).await.json_lines()
+    }
+
+    pub(crate) async fn last_run(&self) -> String {
         let runs = self.run(&["runs", "list", "--json"]).await.json_lines();
-        self.run(&["runs", "show", runs[0]["id"].as_str().unwrap(), "--json"]).await.json_lines()
+        runs[0]["id"].as_str().unwrap().to_owned()
     }
 
     pub(crate) async fn serve(&self) -> Server {

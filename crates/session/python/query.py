@@ -1,0 +1,118 @@
+"""Turns the embedded model's SQL into a program, and mends the mistakes that it makes most."""
+
+import operator
+import re
+import unicodedata
+
+import pandas as pd
+
+TEXT = r"'(?:[^']|'')*'"
+CONDITION = rf'"([^"]+)" (=|!=|[<>]=?|LIKE|IN) ({TEXT}|\({TEXT}(?:, {TEXT})*\))'
+RANGE = rf'"([^"]+)" BETWEEN ({TEXT}) AND ({TEXT})'
+YEAR_CONDITION = r'\b(WHERE|AND) "([^"]+)" = [12]\d{3}\b'
+MONTH_NAME = r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+MOST_SEARCHED, MOST_LISTED = 5_000, 400
+# The model is shown only the start of a long cell, and copies that.
+CUT_SHORT_CHARS = 30
+# In plain SQL this takes window functions, which the model gets wrong.
+LONGEST_RUN = """CREATE MACRO longest_run(hit) AS
+list_max([len(run) FOR run IN split(string_agg(if(hit, 'x', ' '), ''), ' ')]);
+"""
+# The DataFrame is copied into a table, which has a `rowid`.
+PROGRAM = """import duckdb
+db = duckdb.connect()
+db.from_df(df).create('df')
+query = {}
+[(value,)] = set(db.execute(query).fetchall())
+answer({})"""
+Columns = dict[str, list[str]]
+
+
+def plain(text: str) -> str:
+    """Its words without case, accents or punctuation, and a space at each end."""
+    letters = (it for it in unicodedata.normalize("NFKD", text) if not unicodedata.combining(it))
+    return " ".join(["", *re.findall(r"[^\W_]+[+#]*", "".join(letters).casefold()), ""])
+
+
+def meant(values: list[str], text: str) -> list[str]:
+    """The values that are `text` however it is spelt, or else those that hold it."""
+    wanted = plain(text)
+    if text in values or not wanted.strip():
+        return [text]
+    keys = {value: plain(value) for value in values}
+    part = wanted.rstrip() if len(text) > CUT_SHORT_CHARS else wanted
+    same = [value for value in values if keys[value] == wanted]
+    return same or [value for value in values if part in keys[value]] or [text]
+
+
+def dates_in_range(values: list[str], sign: str, limit: str) -> list[str] | None:
+    """SQL would compare `May 3` or `March 1947` by the alphabet. None if they are no dates."""
+    texts = pd.Series([limit, *values])
+    if not texts[1:].str.contains(MONTH_NAME).any():
+        return None
+    if not texts[1:].str.contains(r"\d{4}").any():
+        # A leap year, which has every day.
+        texts = texts.str.replace(r"^\d{4}-|,? \d{4}$", "", regex=True) + " 2000"
+    dates = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
+    if pd.isna(dates[0]) or dates.isna().mean() > 0.2:
+        return None
+    return list(pd.Series(values)[ORDERS[sign](dates[1:], dates[0]).to_numpy()])
+
+
+def mend_condition(found: re.Match[str], columns: Columns) -> str:
+    """Lists the values that a condition on a column of text is meant to select."""
+    name, sign, values = found[1], found[2], columns.get(found[1], [])
+    texts = [text[1:-1].replace("''", "'") for text in re.findall(TEXT, found[3])]
+    if not values or (sign == "LIKE" and any(texts[0].strip("%") in it for it in values)):
+        return found[0]
+    if sign in ORDERS:
+        selected = dates_in_range(values, sign, texts[0])
+    else:
+        selected = [value for text in texts for value in meant(values, text)]
+    if selected is None or selected == texts or len(selected) > MOST_LISTED:
+        return found[0]
+    listed = ", ".join("'" + value.replace("'", "''") + "'" for value in selected)
+    return f'"{name}" {"NOT IN" if sign == "!=" else "IN"} ({listed})' if listed else "FALSE"
+
+
+def split_range(found: re.Match[str], columns: Columns) -> str:
+    name, first, last = found.groups()
+    return f'("{name}" >= {first} AND "{name}" <= {last})' if name in columns else found[0]
+
+
+def drop_unknown_year(found: re.Match[str], frame: pd.DataFrame) -> str:
+    """Asked about "the 1977 season", it filters by year, though the whole table is that season."""
+    names = [str(name).lower() for name in frame]
+    is_known = found[2].lower() in names or f'AS "{found[2]}"' in found.string
+    return found[0] if is_known else f"{found[1]} TRUE"
+
+
+def mend(sql: str, frame: pd.DataFrame) -> str:
+    named = {str(name): it for name, it in frame.items() if f'"{name}"' in sql}
+    texts = {name: it.dropna().unique() for name, it in named.items() if it.dtype.kind == "O"}
+    columns = {name: list(map(str, it)) for name, it in texts.items() if len(it) <= MOST_SEARCHED}
+    for name in (name for name, it in named.items() if it.dtype.kind != "M"):
+        year = rf"""TRY_CAST(regexp_extract("{name}"::TEXT, '\d{{4}}') AS INT)"""
+        sql = sql.replace(f'YEAR("{name}")', year)
+    sql = re.sub(YEAR_CONDITION, lambda found: drop_unknown_year(found, frame), sql)
+    sql = re.sub(RANGE, lambda found: split_range(found, columns), sql)
+    return re.sub(CONDITION, lambda found: mend_condition(found, columns), sql)
+
+
+def to_program(written: str, frame: pd.DataFrame, is_unsigned: bool) -> tuple[str, bool]:
+    """Python that answers with the query's value, and whether its meaning had to be guessed."""
+    sql = re.sub(r"(?<=\w)'(?=\w)", "''", written.strip())
+    mended = mend(sql, frame)
+    whole = LONGEST_RUN + mended if "longest_run" in sql.lower() else mended
+    # A cell may hold anything, and must not end the program's string.
+    literal = repr(whole) if '"""' in whole else f'r"""\n{whole}\n"""'
+    return PROGRAM.format(literal, "abs(value)" if is_unsigned else "value"), mended != sql
+
+
+def try_query(written: str, frame: pd.DataFrame, is_unsigned: bool) -> list[object]:
+    """What `to_program` gives, and then the program's value."""
+    program, is_guessed = to_program(written, frame, is_unsigned)
+    values: list[object] = []
+    exec(program, {"df": frame, "answer": values.append})
+    return [program, is_guessed, *values]

@@ -7,7 +7,7 @@ import unicodedata
 import pandas as pd
 
 TEXT = r"'(?:[^']|'')*'"
-CONDITION = rf'"([^"]+)" (=|!=|[<>]=?|LIKE|IN) ({TEXT}|\({TEXT}(?:, {TEXT})*\))'
+CONDITION = rf'"([^"]+)" (=|!=|[<>]=?|LIKE|IN|NOT IN) ({TEXT}|\({TEXT}(?:, {TEXT})*\))'
 RANGE = rf'"([^"]+)" BETWEEN ({TEXT}) AND ({TEXT})'
 YEAR_CONDITION = r'\b(WHERE|AND) "([^"]+)" = [12]\d{3}\b'
 MONTH_NAME = r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -46,6 +46,14 @@ def meant(values: list[str], text: str) -> list[str]:
     return same or [value for value in values if part in keys[value]] or [text]
 
 
+def meant_by_pattern(values: list[str], like: str) -> list[str] | None:
+    """None if the pattern already matches a value."""
+    pattern = re.escape(like).replace("%", ".*").replace("_", ".")
+    if any(re.fullmatch(pattern, value) for value in values):
+        return None
+    return [it for it in values if re.fullmatch(pattern, it, re.I)] or meant(values, like)
+
+
 def dates_in_range(values: list[str], sign: str, limit: str) -> list[str] | None:
     """SQL would compare `May 3` or `March 1947` by the alphabet. None if they are no dates."""
     texts = pd.Series([limit, *values])
@@ -64,16 +72,19 @@ def mend_condition(found: re.Match[str], columns: Columns) -> str:
     """Lists the values that a condition on a column of text is meant to select."""
     name, sign, values = found[1], found[2], columns.get(found[1], [])
     texts = [text[1:-1].replace("''", "'") for text in re.findall(TEXT, found[3])]
-    if not values or (sign == "LIKE" and any(texts[0].strip("%") in it for it in values)):
+    if not values:
         return found[0]
     if sign in ORDERS:
         selected = dates_in_range(values, sign, texts[0])
+    elif sign == "LIKE":
+        selected = meant_by_pattern(values, texts[0])
     else:
         selected = [value for text in texts for value in meant(values, text)]
     if selected is None or selected == texts or len(selected) > MOST_LISTED:
         return found[0]
     listed = ", ".join("'" + value.replace("'", "''") + "'" for value in selected)
-    return f'"{name}" {"NOT IN" if sign == "!=" else "IN"} ({listed})' if listed else "FALSE"
+    test = "NOT IN" if sign in ("!=", "NOT IN") else "IN"
+    return f'"{name}" {test} ({listed})' if listed else "FALSE"
 
 
 def split_range(found: re.Match[str], columns: Columns) -> str:

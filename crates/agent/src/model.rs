@@ -80,8 +80,8 @@ pub struct Reply {
     pub message: Assistant,
     /// The reply hit the output limit.
     pub cut_off: bool,
-    /// Of the whole reply. Only the embedded model tells it.
-    pub probability: Option<f32>,
+    /// The embedded model gave this reply a probability of under a half.
+    pub unsure: bool,
     pub usage: Usage,
     /// In US dollars, where it is known.
     pub cost: Option<f64>,

@@ -44,7 +44,7 @@ impl Model for Script {
             model: String::new(),
             message,
             cut_off,
-            probability: None,
+            unsure: false,
             usage: usage(10),
             cost: None,
         })

@@ -46,7 +46,7 @@ pub(crate) fn reply(model: &str, decoded: Decoded, request: &Request) -> Result<
     give_ids(&mut calls, &request.messages);
     let native = Some(Native { model: model.to_owned(), content: Value::String(native) });
     let message = Assistant { text: text.to_owned(), calls, native };
-    Ok(Reply { model: model.to_owned(), message, cut_off, probability: None, usage, cost })
+    Ok(Reply { model: model.to_owned(), message, cut_off, unsure: false, usage, cost })
 }
 
 fn without_thinking(text: &str) -> &str {

@@ -141,7 +141,7 @@ impl Session {
         let outcome = self.agent(model).run(budget).await;
         let result = query.as_ref().map(|query| &query.result);
         let program =
-            ModelCode { text: self.history.last_reply(), probability: self.state.probability() };
+            ModelCode { text: self.history.last_reply(), is_unsure: self.state.is_unsure() };
         let Choice { takes_query, warning } = query::choose(result, &outcome, program, question);
         warning.iter().for_each(|warning| self.events.notice(warning));
         let Some(query) = query.filter(|_| takes_query) else { return outcome };

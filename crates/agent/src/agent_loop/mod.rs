@@ -45,7 +45,7 @@ pub struct TurnState {
     errors: Vec<String>,
     /// Its replies that failed or were cut off.
     rejected: Vec<String>,
-    probability: Option<f32>,
+    unsure: bool,
 }
 
 impl TurnState {
@@ -55,9 +55,9 @@ impl TurnState {
         Self { seed, accepts_prose, ..Self::default() }
     }
 
-    /// Of the model's last reply.
-    pub fn probability(&self) -> Option<f32> {
-        self.probability
+    /// Whether the model was unsure of its last reply.
+    pub fn is_unsure(&self) -> bool {
+        self.unsure
     }
 
     fn count(&self, event: &Event) {
@@ -163,7 +163,7 @@ impl Agent<'_> {
                 Ok(reply) => {
                     counted(reply.event(started));
                     self.state.steps += 1;
-                    self.state.probability = reply.probability;
+                    self.state.unsure = reply.unsure;
                     return Ok(reply);
                 }
                 Err(ModelError::ContextTooLong)

@@ -171,7 +171,7 @@ impl Loaded {
         Ok(Some(Reply {
             model: format!("local:{}", self.id),
             cut_off: draft.ending == Some(Ending::CutOff),
-            probability: Some(draft.log_prob.exp()),
+            unsure: draft.log_prob.exp() < 0.5,
             message: Assistant { text: draft.text, ..Assistant::default() },
             usage: Usage { input_tokens, cached_tokens, output_tokens: writer.written },
             cost: Some(0.0),

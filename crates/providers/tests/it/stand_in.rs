@@ -172,7 +172,7 @@ impl Model for Echo {
         let text = format!("{} tools. {}", request.tools.len(), request.system);
         let message = Assistant { text, ..Assistant::default() };
         let (model, usage) = (self.0.clone(), Usage::default());
-        Ok(Reply { model, message, cut_off: false, probability: None, usage, cost: None })
+        Ok(Reply { model, message, cut_off: false, unsure: false, usage, cost: None })
     }
 }
 

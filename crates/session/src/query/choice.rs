@@ -11,10 +11,6 @@ use crate::rounding::{asks_for_amount, round};
 
 const YEARS: RangeInclusive<f64> = 1000.0..=2999.0;
 const STEM_CHARS: usize = 3;
-/// Code that is less likely than this needs a check.
-const SURE: f32 = 0.5;
-/// A query that is likelier than this is right more often than a program that disagrees with it.
-const LIKELY: f32 = 0.15;
 const ASKS_FOR_NAME: &str = r"(?i)(?:^|[.?:,] )(?:\w+ )?(?:which|who|what year)\b";
 const ASKS_FOR_EACH: &str = r"(?i)\b(?:per|each|every|by)\b";
 const ASKS_FOR_DIFFERENCE: &str = r"(?i)\bdifference\b.*\bbetween\b.*\band\b";
@@ -26,7 +22,7 @@ const COMPARED: &str = r"= '([^']*)'|[ =!]= ([2-9]|\d\d+)\b";
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ModelCode<'a> {
     pub(crate) text: &'a str,
-    pub(crate) probability: Option<f32>,
+    pub(crate) is_unsure: bool,
 }
 
 /// A single value that may be the answer.
@@ -37,8 +33,7 @@ pub(crate) struct Candidate {
     /// another kind than was asked for.
     is_plausible: bool,
     has_unasked_filter: bool,
-    is_likely: bool,
-    pub(super) is_unsure: bool,
+    is_unsure: bool,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -66,9 +61,7 @@ impl Candidate {
             Err(_) => (text, !asks_for_amount(question)),
         };
         let has_unasked_filter = has_unasked_filter(code.text, question);
-        let probability = code.probability.unwrap_or(1.0);
-        let (is_likely, is_unsure) = (probability > LIKELY, probability < SURE);
-        Some(Self { value, is_plausible, has_unasked_filter, is_likely, is_unsure })
+        Some(Self { value, is_plausible, has_unasked_filter, is_unsure: code.is_unsure })
     }
 
     pub(crate) fn needs_check(&self) -> bool {
@@ -81,7 +74,7 @@ pub(super) fn is_unsigned(question: &str) -> bool {
     matches(ASKS_FOR_DIFFERENCE, question) && !matches(ASKS_FOR_SIGN, question)
 }
 
-/// The program wins, unless the query fits the question better, or as well and is likely.
+/// The program wins, unless the query fits the question better.
 pub(crate) fn choose(
     query: Option<&Candidate>,
     outcome: &Outcome,
@@ -114,12 +107,9 @@ fn compare(query: Option<&Candidate>, program: Option<&Candidate>) -> Choice {
         (Some(query), Some(program)) => {
             let fits_better = (query.is_plausible && !program.is_plausible)
                 || (program.has_unasked_filter && !query.has_unasked_filter);
-            let fits_as_well = query.is_plausible >= program.is_plausible
-                && query.has_unasked_filter <= program.has_unasked_filter;
-            let differ = query.value != program.value;
             let [one, other] = [query, program].map(|it| text::one_line(&it.value, 60));
             let doubt = format!("The model's query gave {one} and its program {other}");
-            (fits_better || (differ && fits_as_well && query.is_likely), differ.then_some(doubt))
+            (fits_better, (query.value != program.value).then_some(doubt))
         }
         (only, None) | (None, only) => {
             let doubt = "The model was unsure of its code".to_owned();
@@ -166,7 +156,7 @@ mod tests {
 
     /// An empty text stands for no answer.
     fn chosen(query: &str, program: &str, question: &str) -> Choice {
-        let unsure = ModelCode { text: "", probability: Some(0.1) };
+        let unsure = ModelCode { text: "", is_unsure: true };
         let query = Json::parse(query).and_then(|_| Candidate::new(value(query), unsure, question));
         let outcome = match Json::parse(program).map(|json| Ending::from(Answer::Json(json))) {
             Some(Ending::Answer(solution, mut how)) => {
@@ -223,7 +213,7 @@ mod tests {
     fn a_program_loses_if_it_alone_filters_on_a_value_that_was_not_asked_for() {
         let takes_query = |sql, pandas, question| {
             let [query, program] = [(sql, "0"), (pandas, "9")].map(|(text, json)| {
-                Candidate::new(value(json), ModelCode { text, probability: Some(0.1) }, question)
+                Candidate::new(value(json), ModelCode { text, is_unsure: true }, question)
             });
             compare(query.as_ref(), program.as_ref()).takes_query
         };
@@ -233,17 +223,6 @@ mod tests {
         assert!(!takes_query("WHERE Land = 'BE'", pandas, "How many are Flemish?"));
         assert!(takes_query("WHERE Day = 'May 1'", "df[df['Week'] == 10]", "How many on May 1?"));
         assert!(!takes_query("WHERE Week = 10", "df[df['Week'] == 10]", "How many in week 10?"));
-    }
-
-    #[test]
-    fn a_likely_query_beats_a_program_that_fits_no_better() {
-        let takes_query = |json, probability| {
-            let code = ModelCode { text: "", probability: Some(probability) };
-            let [query, program] = [json, "9"].map(|it| Candidate::new(value(it), code, "Sum?"));
-            compare(query.as_ref(), program.as_ref()).takes_query
-        };
-        assert!(takes_query("5", 0.3));
-        assert!(!takes_query("5", 0.1) && !takes_query("0", 0.3) && !takes_query("9", 0.3));
     }
 
     #[test]

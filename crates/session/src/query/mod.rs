@@ -52,9 +52,7 @@ impl Query {
         let Answer::Json(tried) = tried else { return None };
         let (code, is_guessed, value): (String, bool, Value) =
             serde_json::from_str(tried.as_str()).ok()?;
-        let written = ModelCode { text: sql, probability: reply.probability };
-        let mut result = Candidate::new(value, written, question)?;
-        result.is_unsure |= is_guessed;
-        Some(Self { code, result })
+        let written = ModelCode { text: sql, is_unsure: reply.unsure || is_guessed };
+        Some(Self { code, result: Candidate::new(value, written, question)? })
     }
 }

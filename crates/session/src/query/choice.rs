@@ -15,8 +15,6 @@ const ASKS_FOR_NAME: &str = r"(?i)(?:^|[.?:,] )(?:\w+ )?(?:which|who|what year)\
 const ASKS_FOR_EACH: &str = r"(?i)\b(?:per|each|every|by)\b";
 const ASKS_FOR_DIFFERENCE: &str = r"(?i)\bdifference\b.*\bbetween\b.*\band\b";
 const ASKS_FOR_SIGN: &str = r"(?i)\b(?:minus|subtract|sign|negative)";
-/// Code tests for 0 and 1 for reasons of its own.
-const COMPARED: &str = r"= '([^']*)'|[ =!]= ([2-9]|\d\d+)\b";
 
 /// A reply of the model's that holds code.
 #[derive(Clone, Copy, Default)]
@@ -119,17 +117,15 @@ fn compare(query: Option<&Candidate>, program: Option<&Candidate>) -> Choice {
     Choice { takes_query, warning: doubt.map(|doubt| format!("{doubt}, so check the answer.")) }
 }
 
-/// Whether the code compares with a value of which the question has no word, in any form.
+/// Whether the code compares with a text of which the question has no word, in any form.
 fn has_unasked_filter(code: &str, question: &str) -> bool {
     let stems = |text: &str| -> HashSet<String> {
         let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         words.map(|word| word.to_lowercase().chars().take(STEM_CHARS).collect()).collect()
     };
     let asked = stems(question);
-    Regex::new(COMPARED).is_ok_and(|compared| {
-        let mut values = compared.captures_iter(code).map(|found| found.extract::<1>().1[0]);
-        values.any(|value| stems(value).is_disjoint(&asked))
-    })
+    let mut compared = code.split("= '").skip(1).filter_map(|rest| rest.split('\'').next());
+    compared.any(|text| stems(text).is_disjoint(&asked))
 }
 
 fn scalar(value: Value) -> Option<String> {
@@ -221,8 +217,7 @@ mod tests {
         assert!(takes_query("WHERE Land = 'Peru'", pandas, "How many are from Peru?"));
         assert!(!takes_query("WHERE Land = 'belgian'", pandas, "How many Belgians?"));
         assert!(!takes_query("WHERE Land = 'BE'", pandas, "How many are Flemish?"));
-        assert!(takes_query("WHERE Day = 'May 1'", "df[df['Week'] == 10]", "How many on May 1?"));
-        assert!(!takes_query("WHERE Week = 10", "df[df['Week'] == 10]", "How many in week 10?"));
+        assert!(takes_query("WHERE MONTH(Day) = 3", pandas, "How many in March?"));
     }
 
     #[test]

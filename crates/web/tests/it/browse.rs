@@ -112,8 +112,9 @@ fn cookies_and_their_removal_pass_both_ways_and_stay_in_their_run() {
 fn more_is_loaded_by_a_button_in_a_frame_and_by_scrolling() {
     let list = "<p id=rows></p><div onclick='more()'>Load more</div><script>
         const more = async () => rows.append(await (await fetch('/row')).json())</script>";
+    // A screenshot resizes the view, so the end may come into it twice.
     let feed = "<div style='height: 300px'></div><iframe src=/list></iframe><p id=end style='margin-top: 5000px'>.</p>
-        <script>new IntersectionObserver(([seen]) => seen.isIntersecting && end.append('fed')).observe(end)</script>";
+        <script>new IntersectionObserver(([seen]) => seen.isIntersecting && (end.textContent = '.fed')).observe(end)</script>";
     run(async move {
         let visitor =
             Visitor::to(pages(&[("/", feed), ("/list", list)]).route("/row", get(r#""row""#)))
@@ -130,7 +131,9 @@ fn more_is_loaded_by_a_button_in_a_frame_and_by_scrolling() {
             done.steps[2..],
             ["\"rowrow\" appeared", "scrolled to the bottom", "took a screenshot"]
         );
-        assert!(done.page.html.contains(">rowrow</p>") && done.page.html.contains(">.fed</p>"));
+        for loaded in [">rowrow</p>", ">.fed</p>"] {
+            assert!(done.page.html.contains(loaded), "no {loaded} in {}", done.page.html);
+        }
         assert_eq!((done.page.fetched.len(), done.page.screenshot.is_some()), (2, true));
         assert_eq!(done.outline, r#"[1] clickable "Load more""#);
     });

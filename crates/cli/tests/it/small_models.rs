@@ -221,6 +221,7 @@ async fn a_condition_in_a_query_selects_the_cells_that_it_means() {
     let cases = [
         (r#""Place" = 'York'"#, false, json!(2)),
         (r#""Place" = 'Land's End'"#, false, json!(1)),
+        (r#""Place" = 'Land''s End'"#, false, json!(1)),
         (r#""Place" = 'Paris'"#, false, json!(null)),
         (r#""Place" LIKE '%York%'"#, false, json!(6)),
         (r#""Place" LIKE 'L%End'"#, false, json!(1)),
@@ -240,6 +241,7 @@ async fn a_condition_in_a_query_selects_the_cells_that_it_means() {
         (r#"YEAR("Built") < 1900"#, true, json!(10)),
         (r#""Year" = 1977 AND "Sum" > 2"#, true, json!(12)),
         (r#""sum" = 2000"#, false, json!(null)),
+        (r#"EXISTS (FROM (SELECT 1 AS "n") WHERE "n" = 2000)"#, false, json!(null)),
     ];
     let queries = cases.each_ref().map(|it| format!("SELECT SUM(\"Sum\") FROM df WHERE {};", it.0));
     let results = queried(table, &queries).await;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
 
+use serde::de::DeserializeOwned;
 use sleuth_agent::{Answer, Json, Problem, Progress, lock};
 use sleuth_platform::Folder;
 use sleuth_platform::files::blocking;
@@ -54,13 +55,20 @@ impl Python {
         Ok(ran)
     }
 
-    /// The answer that `script` gives, if any. It finds the session's names in `given`, and leaves
-    /// none behind.
-    pub(crate) async fn evaluate(&self, script: &str, deadline: Instant) -> Option<Answer> {
+    /// The value that `script` answers with, if any. It finds the session's names in `given`, and
+    /// leaves none behind.
+    pub(crate) async fn evaluate<T: DeserializeOwned>(
+        &self,
+        script: &str,
+        deadline: Instant,
+    ) -> Option<T> {
         self.service.sandbox.prepare(&self.service.progress).await.ok()?;
         let code = format!("exec({}, {{'given': globals()}})", Json::string(script).as_str());
         let deadline = deadline.min(Instant::now() + self.service.timeout);
-        Some(self.process.run(&code, deadline).await.ok()?.solution?.answer)
+        match self.process.run(&code, deadline).await.ok()?.solution?.answer {
+            Answer::Json(json) => serde_json::from_str(json.as_str()).ok(),
+            Answer::File(_) => None,
+        }
     }
 
     pub(crate) fn written(&self) -> MutexGuard<'_, BTreeMap<String, bool>> {

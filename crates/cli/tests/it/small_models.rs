@@ -192,16 +192,50 @@ async fn a_dash_is_no_value_unless_it_is_a_sign() {
     assert_eq!(answer_of("[df['Name'].count(), df['Rhesus'].count()]", table).await.0, "[2,4]");
 }
 
-/// Each query's value on `table`, and whether its meaning was guessed. Only the embedded model is
-/// asked for SQL, and it cannot be scripted, so a program hands the queries over.
-async fn queried(table: &str, queries: &[String]) -> Value {
-    let module = json!(include_str!("../../../session/python/query.py"));
-    let queries = json!(queries);
-    let code =
-        format!("exec({module})\nanswer([try_query(it, df, False)[1:] for it in {queries}])");
-    let (_model, sleuth) = small(&code).await;
+/// What `code` answers about `table`. Only the embedded model is asked for SQL, and it cannot be
+/// scripted, so a program hands the queries over.
+async fn with_query_modules(table: &str, code: &str) -> Value {
+    let modules = json!(concat!(
+        include_str!("../../../session/python/mend_query.py"),
+        include_str!("../../../session/python/run_query.py")
+    ));
+    let (_model, sleuth) = small(&format!("exec({modules})\nanswer({code})")).await;
     let ran = sleuth.write("t.csv", table).run(&["ask", "What?", "-f", "t.csv"]).await;
     serde_json::from_str(&ran.exits(0).stdout).unwrap()
+}
+
+/// Whether each query's meaning was guessed, and its value on `table`.
+async fn queried(table: &str, queries: &[String]) -> Value {
+    let mended = format!("[mend(it, df) for it in {}]", json!(queries));
+    let value = "try_query(sql, df, '', False)['value']";
+    with_query_modules(table, &format!("[[guessed, {value}] for sql, guessed in {mended}]")).await
+}
+
+#[tokio::test]
+async fn a_refused_query_gives_nothing_and_an_unsigned_difference_no_sign() {
+    let code = "[try_query('SELECT m FROM df', df, '', False)] + \
+        [try_query('SELECT 1 - n FROM df', df, '', it)['value'] for it in (False, True)]";
+    assert_eq!(with_query_modules("day,n\n1,3\n", code).await, json!([null, -2, 2]));
+}
+
+#[tokio::test]
+async fn a_count_of_rows_is_doubted_where_the_counted_column_repeats() {
+    let table = "Country,customer_id,Order,Units\nPeru,a,1,2\nPeru,a,2,2\nMali,b,3,2\nMali,c,4,1\n";
+    let doubt = |rows, name, values| {
+        json!(format!("The count of rows is {rows}, and of different {name} values {values}"))
+    };
+    let cases = [
+        ("How many countries?", "", json!([2, doubt(4, "Country", 2)])),
+        ("Number of customers?", " WHERE Units = 2", json!([3, doubt(3, "customer_id", 2)])),
+        ("How many orders?", "", json!([4, null])),
+        ("How many units?", "", json!([4, null])),
+        ("How many rows has each country?", "", json!([4, null])),
+        ("How many countries are Peru?", r#" WHERE "Country" = 'Peru'"#, json!([2, null])),
+    ];
+    let asked = cases.each_ref().map(|it| (it.0, format!("SELECT COUNT(*) FROM df{};", it.1)));
+    let trials = format!("[try_query(sql, df, asked, False) for asked, sql in {}]", json!(asked));
+    let code = format!("[[it['value'], it.get('doubt')] for it in {trials}]");
+    assert_eq!(with_query_modules(table, &code).await, json!(cases.map(|it| it.2)));
 }
 
 #[tokio::test]

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use sleuth_agent::text::count;
-use sleuth_agent::{Answer, text};
+use sleuth_agent::text::{self, count};
 use sleuth_documents::{Column, Table, python_literal};
 use tokio::time::Instant;
 
@@ -123,10 +122,7 @@ async fn tidy(
          lines = column_lines(frame, asked, table.written)\n\
          given['answer'](['\\n'.join(table.lines), len(frame), lines, {rows_and_schema}])"
     );
-    match python.evaluate(&script, deadline).await? {
-        Answer::Json(json) => serde_json::from_str(json.as_str()).ok(),
-        Answer::File(_) => None,
-    }
+    python.evaluate(&script, deadline).await
 }
 
 fn describe(Column { name, kind, sample, .. }: &Column) -> String {

@@ -2,11 +2,13 @@
 //! column summaries for pandas, so its mistakes in the two are seldom the same.
 
 mod choice;
+mod overlap;
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::Value;
-use sleuth_agent::{Answer, Events, Message, Model, Request, prompts, text};
+use sleuth_agent::{Events, Message, Model, Request, prompts, text};
 use sleuth_documents::python_literal;
 use tokio::time::Instant;
 
@@ -16,12 +18,26 @@ use crate::python::Python;
 pub(crate) use choice::{Candidate, Choice, ModelCode, choose};
 
 const CODE_TIME: Duration = Duration::from_secs(10);
-const QUERY: &str = include_str!("../../python/query.py");
+const MAX_QUERIES: usize = 3;
+const MEND: &str = include_str!("../../python/mend_query.py");
+const RUN: &str = include_str!("../../python/run_query.py");
 
 pub(crate) struct Query {
     /// Python that runs it, and answers with its value.
     pub(crate) code: String,
     pub(crate) result: Candidate,
+}
+
+/// What `try_query` in run_query.py gives.
+#[derive(Deserialize)]
+struct Trial {
+    program: String,
+    value: Value,
+    /// Set where the question can be read in two ways.
+    doubt: Option<String>,
+    /// The column whose values the program counts, where the query counted rows.
+    #[serde(default)]
+    counted: String,
 }
 
 impl Query {
@@ -39,20 +55,39 @@ impl Query {
         let mut request = Request::single(prompts::QUERY.trim_end(), task, deadline);
         let room = model.profile().context_tokens;
         request.messages.splice(..0, prompts::query_examples(room));
-        let reply = model.side_request(&request, events).await.ok()?;
-        let sql = text::fences(&reply.message.text).find(|fence| fence.closed)?.body;
-        // Kept out of the run's record, since its value may not be used.
-        let trial = format!(
-            "globals().update(given)\n{}\n{QUERY}\nanswer(try_query({}, df, {}))",
-            table.code,
-            python_literal(sql),
-            if choice::is_unsigned(question) { "True" } else { "False" }
-        );
-        let tried = python.evaluate(&trial, deadline.min(Instant::now() + CODE_TIME)).await?;
-        let Answer::Json(tried) = tried else { return None };
-        let (code, is_guessed, value): (String, bool, Value) =
-            serde_json::from_str(tried.as_str()).ok()?;
-        let written = ModelCode { text: sql, is_unsure: reply.unsure || is_guessed };
-        Some(Self { code, result: Candidate::new(value, written, question)? })
+        while request.rejected.len() < MAX_QUERIES {
+            let reply = model.side_request(&request, events).await.ok()?;
+            let sql = text::fences(&reply.message.text).find(|fence| fence.closed)?.body;
+            let (trial, is_guessed) = try_query(sql, question, table, python, deadline).await?;
+            let Some(Trial { program, value, doubt, counted }) = trial else {
+                request.rejected.push(reply.message.text);
+                continue;
+            };
+            let is_unsure = reply.unsure || is_guessed || !request.rejected.is_empty();
+            let text = &format!("{sql} \"{counted}\"");
+            let result = Candidate::new(value, ModelCode { text, is_unsure }, question)?;
+            doubt.inspect(|doubt| events.notice(&format!("{doubt}, so check which you meant.")));
+            return Some(Self { code: program, result });
+        }
+        None
     }
+}
+
+/// The trial, unless DuckDB refuses the query, and whether the query's meaning was guessed. It is
+/// kept out of the run's record, since its value may not be used.
+async fn try_query(
+    sql: &str,
+    question: &str,
+    table: &PreparedTable,
+    python: &Python,
+    deadline: Instant,
+) -> Option<(Option<Trial>, bool)> {
+    let is_unsigned = if choice::is_unsigned(question) { "True" } else { "False" };
+    let ([sql, question], load) = ([sql, question].map(python_literal), &table.code);
+    let script = format!(
+        "globals().update(given)\n{load}\n{MEND}\n{RUN}\n\
+         sql, is_guessed = mend({sql}, df)\n\
+         answer([try_query(sql, df, {question}, {is_unsigned}), is_guessed])"
+    );
+    python.evaluate(&script, deadline.min(Instant::now() + CODE_TIME)).await
 }

@@ -1,4 +1,4 @@
-"""Turns the embedded model's SQL into a program, and mends the mistakes that it makes most."""
+"""Mends the mistakes that the embedded model makes most in SQL."""
 
 import operator
 import re
@@ -15,43 +15,32 @@ ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.
 MOST_SEARCHED, MOST_LISTED = 5_000, 400
 # The model is shown only the start of a long cell, and copies that.
 CUT_SHORT_CHARS = 30
-# In plain SQL this takes window functions, which the model gets wrong.
-LONGEST_RUN = """CREATE MACRO longest_run(hit) AS
-list_max([len(run) FOR run IN split(string_agg(if(hit, 'x', ' '), ''), ' ')]);
-"""
-# The DataFrame is copied into a table, which has a `rowid`.
-PROGRAM = """import duckdb
-db = duckdb.connect()
-db.from_df(df).create('df')
-query = {}
-[(value,)] = set(db.execute(query).fetchall())
-answer({})"""
 Columns = dict[str, list[str]]
 
 
-def plain(text: str) -> str:
+def normalised(text: str) -> str:
     """Its words without case, accents or punctuation, and a space at each end."""
     letters = (it for it in unicodedata.normalize("NFKD", text) if not unicodedata.combining(it))
     return " ".join(["", *re.findall(r"[^\W_]+[+#]*", "".join(letters).casefold()), ""])
 
 
-def meant(values: list[str], text: str) -> list[str]:
+def values_named(values: list[str], text: str) -> list[str]:
     """The values that are `text` however it is spelt, or else those that hold it."""
-    wanted = plain(text)
+    wanted = normalised(text)
     if text in values or not wanted.strip():
         return [text]
-    keys = {value: plain(value) for value in values}
+    keys = {value: normalised(value) for value in values}
     part = wanted.rstrip() if len(text) > CUT_SHORT_CHARS else wanted
     same = [value for value in values if keys[value] == wanted]
     return same or [value for value in values if part in keys[value]] or [text]
 
 
-def meant_by_pattern(values: list[str], like: str) -> list[str] | None:
+def values_like(values: list[str], like: str) -> list[str] | None:
     """None if the pattern already matches a value."""
     pattern = re.escape(like).replace("%", ".*").replace("_", ".")
     if any(re.fullmatch(pattern, value) for value in values):
         return None
-    return [it for it in values if re.fullmatch(pattern, it, re.I)] or meant(values, like)
+    return [it for it in values if re.fullmatch(pattern, it, re.I)] or values_named(values, like)
 
 
 def dates_in_range(values: list[str], sign: str, limit: str) -> list[str] | None:
@@ -77,9 +66,9 @@ def mend_condition(found: re.Match[str], columns: Columns) -> str:
     if sign in ORDERS:
         selected = dates_in_range(values, sign, texts[0])
     elif sign == "LIKE":
-        selected = meant_by_pattern(values, texts[0])
+        selected = values_like(values, texts[0])
     else:
-        selected = [value for text in texts for value in meant(values, text)]
+        selected = [value for text in texts for value in values_named(values, text)]
     if selected is None or selected == texts or len(selected) > MOST_LISTED:
         return found[0]
     listed = ", ".join("'" + value.replace("'", "''") + "'" for value in selected)
@@ -99,7 +88,9 @@ def drop_unknown_year(found: re.Match[str], frame: pd.DataFrame) -> str:
     return found[0] if is_known else f"{found[1]} TRUE"
 
 
-def mend(sql: str, frame: pd.DataFrame) -> str:
+def mend(written: str, frame: pd.DataFrame) -> tuple[str, bool]:
+    """The query, and whether its meaning had to be guessed."""
+    sql = quoted = re.sub(r"(?<=\w)'(?=\w)", "''", written.strip())
     named = {str(name): it for name, it in frame.items() if f'"{name}"' in sql}
     texts = {name: it.dropna().unique() for name, it in named.items() if it.dtype.kind == "O"}
     columns = {name: list(map(str, it)) for name, it in texts.items() if len(it) <= MOST_SEARCHED}
@@ -108,22 +99,5 @@ def mend(sql: str, frame: pd.DataFrame) -> str:
         sql = sql.replace(f'YEAR("{name}")', year)
     sql = re.sub(YEAR_CONDITION, lambda found: drop_unknown_year(found, frame), sql)
     sql = re.sub(RANGE, lambda found: split_range(found, columns), sql)
-    return re.sub(CONDITION, lambda found: mend_condition(found, columns), sql)
-
-
-def to_program(written: str, frame: pd.DataFrame, is_unsigned: bool) -> tuple[str, bool]:
-    """Python that answers with the query's value, and whether its meaning had to be guessed."""
-    sql = re.sub(r"(?<=\w)'(?=\w)", "''", written.strip())
-    mended = mend(sql, frame)
-    whole = LONGEST_RUN + mended if "longest_run" in sql.lower() else mended
-    # A cell may hold anything, and must not end the program's string.
-    literal = repr(whole) if '"""' in whole else f'r"""\n{whole}\n"""'
-    return PROGRAM.format(literal, "abs(value)" if is_unsigned else "value"), mended != sql
-
-
-def try_query(written: str, frame: pd.DataFrame, is_unsigned: bool) -> list[object]:
-    """What `to_program` gives, and then the program's value."""
-    program, is_guessed = to_program(written, frame, is_unsigned)
-    values: list[object] = []
-    exec(program, {"df": frame, "answer": values.append})
-    return [program, is_guessed, *values]
+    sql = re.sub(CONDITION, lambda found: mend_condition(found, columns), sql)
+    return sql, sql != quoted

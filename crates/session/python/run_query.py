@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-import duckdb
 import pandas as pd
 
 # In plain SQL this takes window functions, which the model gets wrong.
@@ -44,11 +43,8 @@ def counted_column(sql: str, frame: pd.DataFrame, question: str) -> str | None:
 
 
 def try_query(sql: str, frame: pd.DataFrame, question: str, is_unsigned: bool) -> object:
-    """The query's program and value, or None if DuckDB refuses it."""
-    try:
-        rows = run(sql, frame, is_unsigned)
-    except duckdb.Error:
-        return None
+    """The query's program and value, and any doubt about what was to be counted."""
+    rows = run(sql, frame, is_unsigned)
     name = counted_column(sql, frame, question)
     if name is None:
         return rows
@@ -56,7 +52,7 @@ def try_query(sql: str, frame: pd.DataFrame, question: str, is_unsigned: bool) -
     if values["value"] == rows["value"]:
         return rows
     # The first column says what a table is about. Another may only label its rows.
-    chosen = {**values, "counted": name} if name == str(frame.columns[0]) else rows
+    chosen = values if name == str(frame.columns[0]) else rows
     doubt = (
         f"The count of rows is {rows['value']}, and of different {name} values {values['value']}"
     )

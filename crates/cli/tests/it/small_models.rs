@@ -212,10 +212,9 @@ async fn queried(table: &str, queries: &[String]) -> Value {
 }
 
 #[tokio::test]
-async fn a_refused_query_gives_nothing_and_an_unsigned_difference_no_sign() {
-    let code = "[try_query('SELECT m FROM df', df, '', False)] + \
-        [try_query('SELECT 1 - n FROM df', df, '', it)['value'] for it in (False, True)]";
-    assert_eq!(with_query_modules("day,n\n1,3\n", code).await, json!([null, -2, 2]));
+async fn only_an_unsigned_difference_loses_its_sign() {
+    let code = "[try_query('SELECT 1 - n FROM df', df, '', it)['value'] for it in (False, True)]";
+    assert_eq!(with_query_modules("day,n\n1,3\n", code).await, json!([-2, 2]));
 }
 
 #[tokio::test]

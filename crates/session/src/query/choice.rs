@@ -1,15 +1,16 @@
 //! Chooses between the value of the embedded model's query and that of its pandas program.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use regex::Regex;
 use serde_json::Value;
 use sleuth_agent::{Answer, Outcome, text};
 
-use super::overlap::Overlap;
 use crate::rounding::{asks_for_amount, round};
 
 const YEARS: RangeInclusive<f64> = 1000.0..=2999.0;
+const STEM_CHARS: usize = 3;
 const ASKS_FOR_NAME: &str = r"(?i)(?:^|[.?:,] )(?:\w+ )?(?:which|who|what year)\b";
 const ASKS_FOR_EACH: &str = r"(?i)\b(?:per|each|every|by)\b";
 const ASKS_FOR_DIFFERENCE: &str = r"(?i)\bdifference\b.*\bbetween\b.*\band\b";
@@ -29,7 +30,7 @@ pub(crate) struct Candidate {
     /// False for a zero, which mostly comes of a filter that matches nothing, and for a value of
     /// another kind than was asked for.
     is_plausible: bool,
-    overlap: Overlap,
+    has_unasked_filter: bool,
     is_unsure: bool,
 }
 
@@ -57,19 +58,12 @@ impl Candidate {
             }
             Err(_) => (text, !asks_for_amount(question)),
         };
-        let overlap = Overlap::new(code.text, question);
-        Some(Self { value, is_plausible, overlap, is_unsure: code.is_unsure })
+        let has_unasked_filter = has_unasked_filter(code.text, question);
+        Some(Self { value, is_plausible, has_unasked_filter, is_unsure: code.is_unsure })
     }
 
     pub(crate) fn needs_check(&self) -> bool {
         self.is_unsure || !self.is_plausible
-    }
-
-    fn fits_better(&self, other: &Self) -> bool {
-        // Even a zero is better than the answer to another question.
-        (other.overlap.has_unasked_filter() && !self.overlap.has_unasked_filter())
-            || (self.is_plausible, self.overlap.score())
-                > (other.is_plausible, other.overlap.score())
     }
 }
 
@@ -108,11 +102,12 @@ pub(crate) fn choose(
 
 fn compare(query: Option<&Candidate>, program: Option<&Candidate>) -> Choice {
     let (takes_query, doubt) = match (query, program) {
-        (Some(query), Some(program)) if query.value == program.value => (false, None),
         (Some(query), Some(program)) => {
+            let fits_better = (query.is_plausible && !program.is_plausible)
+                || (program.has_unasked_filter && !query.has_unasked_filter);
             let [one, other] = [query, program].map(|it| text::one_line(&it.value, 60));
             let doubt = format!("The model's query gave {one} and its program {other}");
-            (query.fits_better(program), Some(doubt))
+            (fits_better, (query.value != program.value).then_some(doubt))
         }
         (only, None) | (None, only) => {
             let doubt = "The model was unsure of its code".to_owned();
@@ -120,6 +115,17 @@ fn compare(query: Option<&Candidate>, program: Option<&Candidate>) -> Choice {
         }
     };
     Choice { takes_query, warning: doubt.map(|doubt| format!("{doubt}, so check the answer.")) }
+}
+
+/// Whether the code compares with a text of which the question has no word, in any form.
+fn has_unasked_filter(code: &str, question: &str) -> bool {
+    let stems = |text: &str| -> HashSet<String> {
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        words.map(|word| word.to_lowercase().chars().take(STEM_CHARS).collect()).collect()
+    };
+    let asked = stems(question);
+    let mut compared = code.split("= '").skip(1).filter_map(|rest| rest.split('\'').next());
+    compared.any(|text| stems(text).is_disjoint(&asked))
 }
 
 fn scalar(value: Value) -> Option<String> {
@@ -212,20 +218,6 @@ mod tests {
         assert!(!takes_query("WHERE Land = 'belgian'", pandas, "How many Belgians?"));
         assert!(!takes_query("WHERE Land = 'BE'", pandas, "How many are Flemish?"));
         assert!(takes_query("WHERE MONTH(Day) = 3", pandas, "How many in March?"));
-    }
-
-    #[test]
-    fn of_two_plausible_values_that_of_the_code_closer_to_the_question_wins() {
-        let takes_query = |sql, pandas| {
-            let [query, program] = [(sql, "5"), (pandas, "9")].map(|(text, json)| {
-                let code = ModelCode { text, is_unsure: true };
-                Candidate::new(value(json), code, "How many came on October 1?")
-            });
-            compare(query.as_ref(), program.as_ref()).takes_query
-        };
-        assert!(takes_query("WHERE Day = 'October 1'", "df[df['Week'] == 10]"));
-        assert!(!takes_query("WHERE Week = 10", "df[df['Day'] == 'October 1']"));
-        assert!(!takes_query("WHERE Day = 'October 1'", "df[df['Day'] <= 'October 1']"));
     }
 
     #[test]

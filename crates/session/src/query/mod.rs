@@ -2,7 +2,6 @@
 //! column summaries for pandas, so its mistakes in the two are seldom the same.
 
 mod choice;
-mod overlap;
 
 use std::time::Duration;
 
@@ -18,7 +17,6 @@ use crate::python::Python;
 pub(crate) use choice::{Candidate, Choice, ModelCode, choose};
 
 const CODE_TIME: Duration = Duration::from_secs(10);
-const MAX_QUERIES: usize = 3;
 const MEND: &str = include_str!("../../python/mend_query.py");
 const RUN: &str = include_str!("../../python/run_query.py");
 
@@ -35,9 +33,6 @@ struct Trial {
     value: Value,
     /// Set where the question can be read in two ways.
     doubt: Option<String>,
-    /// The column whose values the program counts, where the query counted rows.
-    #[serde(default)]
-    counted: String,
 }
 
 impl Query {
@@ -55,39 +50,22 @@ impl Query {
         let mut request = Request::single(prompts::QUERY.trim_end(), task, deadline);
         let room = model.profile().context_tokens;
         request.messages.splice(..0, prompts::query_examples(room));
-        while request.rejected.len() < MAX_QUERIES {
-            let reply = model.side_request(&request, events).await.ok()?;
-            let sql = text::fences(&reply.message.text).find(|fence| fence.closed)?.body;
-            let (trial, is_guessed) = try_query(sql, question, table, python, deadline).await?;
-            let Some(Trial { program, value, doubt, counted }) = trial else {
-                request.rejected.push(reply.message.text);
-                continue;
-            };
-            let is_unsure = reply.unsure || is_guessed || !request.rejected.is_empty();
-            let text = &format!("{sql} \"{counted}\"");
-            let result = Candidate::new(value, ModelCode { text, is_unsure }, question)?;
-            doubt.inspect(|doubt| events.notice(&format!("{doubt}, so check which you meant.")));
-            return Some(Self { code: program, result });
+        let reply = model.side_request(&request, events).await.ok()?;
+        let sql = text::fences(&reply.message.text).find(|fence| fence.closed)?.body;
+        let is_unsigned = if choice::is_unsigned(question) { "True" } else { "False" };
+        let ([written, asked], load) = ([sql, question].map(python_literal), &table.code);
+        // Kept out of the run's record, since its value may not be used.
+        let script = format!(
+            "globals().update(given)\n{load}\n{MEND}\n{RUN}\n\
+             sql, is_guessed = mend({written}, df)\n\
+             answer([try_query(sql, df, {asked}, {is_unsigned}), is_guessed])"
+        );
+        let (Trial { program, value, doubt }, is_guessed) =
+            python.evaluate(&script, deadline.min(Instant::now() + CODE_TIME)).await?;
+        if let Some(doubt) = doubt {
+            events.notice(&format!("{doubt}, so check which you meant."));
         }
-        None
+        let code = ModelCode { text: sql, is_unsure: reply.unsure || is_guessed };
+        Some(Self { code: program, result: Candidate::new(value, code, question)? })
     }
-}
-
-/// The trial, unless DuckDB refuses the query, and whether the query's meaning was guessed. It is
-/// kept out of the run's record, since its value may not be used.
-async fn try_query(
-    sql: &str,
-    question: &str,
-    table: &PreparedTable,
-    python: &Python,
-    deadline: Instant,
-) -> Option<(Option<Trial>, bool)> {
-    let is_unsigned = if choice::is_unsigned(question) { "True" } else { "False" };
-    let ([sql, question], load) = ([sql, question].map(python_literal), &table.code);
-    let script = format!(
-        "globals().update(given)\n{load}\n{MEND}\n{RUN}\n\
-         sql, is_guessed = mend({sql}, df)\n\
-         answer([try_query(sql, df, {question}, {is_unsigned}), is_guessed])"
-    );
-    python.evaluate(&script, deadline.min(Instant::now() + CODE_TIME)).await
 }

@@ -42,7 +42,7 @@ def counted_column(sql: str, frame: pd.DataFrame, question: str) -> str | None:
     return None
 
 
-def try_query(sql: str, frame: pd.DataFrame, question: str, is_unsigned: bool) -> object:
+def try_query(sql: str, frame: pd.DataFrame, question: str, is_unsigned: bool) -> dict[str, Any]:
     """The query's program and value, and any doubt about what was to be counted."""
     rows = run(sql, frame, is_unsigned)
     name = counted_column(sql, frame, question)
